@@ -1,0 +1,189 @@
+use std::fs::File;
+use std::ops::{Deref, Range};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use bytemuck::Pod;
+use memmap2::{Mmap, MmapMut};
+use safetensors::tensor::{Metadata, TensorView};
+use safetensors::{Dtype, SafeTensors};
+
+/// A number that can be stored.
+pub trait Element: Pod + Send + Sync {
+    const DTYPE: Dtype;
+}
+
+macro_rules! elements {
+    ($($number:ty => $dtype:ident),*) => {$(
+        impl Element for $number {
+            const DTYPE: Dtype = Dtype::$dtype;
+        }
+    )*};
+}
+elements!(u8 => U8, i8 => I8, u32 => U32, f32 => F32);
+
+/// A read-only slice, in memory or in a mapped file. Clones share it.
+#[derive(Clone)]
+pub enum Array<T> {
+    Owned(Arc<Vec<T>>),
+    Mapped(Arc<Mmap>, Range<usize>),
+}
+
+impl<T: Pod> Deref for Array<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        match self {
+            Self::Owned(values) => values,
+            Self::Mapped(map, range) => bytemuck::cast_slice(&map[range.clone()]),
+        }
+    }
+}
+
+impl<T> From<Vec<T>> for Array<T> {
+    fn from(values: Vec<T>) -> Self {
+        Self::Owned(Arc::new(values))
+    }
+}
+
+impl<T> FromIterator<T> for Array<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        Vec::from_iter(values).into()
+    }
+}
+
+/// Something kept as named arrays in a safetensors file.
+pub trait Stored: Sized {
+    fn save(&self, name: &str, out: &mut ArrayWriter) -> Result<()>;
+    fn load(name: &str, file: &ArrayReader) -> Result<Self>;
+}
+
+/// Stores a struct field by field.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! stored_fields {
+    ($kind:ident $(<$element:ident>)? { $($field:ident),* }) => {
+        impl$(<$element>)? $crate::io::Stored for $kind$(<$element>)? $(where $crate::io::Array<$element>: $crate::io::Stored)? {
+            fn save(&self, name: &str, out: &mut $crate::io::ArrayWriter) -> anyhow::Result<()> {
+                $($crate::io::Stored::save(&self.$field, &format!("{name}.{}", stringify!($field)), out)?;)*
+                Ok(())
+            }
+
+            fn load(name: &str, file: &$crate::io::ArrayReader) -> anyhow::Result<Self> {
+                Ok(Self { $($field: $crate::io::Stored::load(&format!("{name}.{}", stringify!($field)), file)?),* })
+            }
+        }
+    };
+}
+
+impl<T: Element> Stored for Array<T> {
+    fn save(&self, name: &str, out: &mut ArrayWriter) -> Result<()> {
+        out.put(name, vec![self.len()], self.clone());
+        Ok(())
+    }
+
+    fn load(name: &str, file: &ArrayReader) -> Result<Self> {
+        Ok(file.get(name)?.0)
+    }
+}
+
+impl Stored for usize {
+    fn save(&self, name: &str, out: &mut ArrayWriter) -> Result<()> {
+        Array::from(vec![u32::try_from(*self)?]).save(name, out)
+    }
+
+    fn load(name: &str, file: &ArrayReader) -> Result<Self> {
+        Ok(*Array::<u32>::load(name, file)?.first().with_context(|| format!("`{name}` is empty"))? as usize)
+    }
+}
+
+impl<T: Stored> Stored for Option<T> {
+    fn save(&self, name: &str, out: &mut ArrayWriter) -> Result<()> {
+        usize::from(self.is_some()).save(&format!("{name}.present"), out)?;
+        self.as_ref().map_or(Ok(()), |value| value.save(name, out))
+    }
+
+    fn load(name: &str, file: &ArrayReader) -> Result<Self> {
+        (usize::load(&format!("{name}.present"), file)? == 1).then(|| T::load(name, file)).transpose()
+    }
+}
+
+struct Entry {
+    name: String,
+    dtype: Dtype,
+    shape: Vec<usize>,
+    bytes: Box<dyn AsRef<[u8]>>,
+}
+
+impl<T: Pod> AsRef<[u8]> for Array<T> {
+    fn as_ref(&self) -> &[u8] {
+        bytemuck::cast_slice(self)
+    }
+}
+
+/// Collects arrays for one file.
+#[derive(Default)]
+pub struct ArrayWriter(Vec<Entry>);
+
+impl ArrayWriter {
+    pub fn put<T: Element>(&mut self, name: &str, shape: Vec<usize>, values: Array<T>) {
+        self.0.push(Entry { name: name.to_owned(), dtype: T::DTYPE, shape, bytes: Box::new(values) });
+    }
+
+    pub fn into_bytes(self) -> Result<Vec<u8>> {
+        let views = self.0.iter().map(|entry| {
+            Ok((&entry.name, TensorView::new(entry.dtype, entry.shape.clone(), (*entry.bytes).as_ref())?))
+        });
+        Ok(safetensors::serialize(views.collect::<Result<Vec<_>>>()?, None)?)
+    }
+}
+
+/// A safetensors file, mapped into memory.
+pub struct ArrayReader {
+    map: Arc<Mmap>,
+    data_start: usize,
+    header: Metadata,
+}
+
+impl ArrayReader {
+    pub fn open(path: &Path) -> Result<Self> {
+        // SAFETY: stored files are replaced by renaming, and never changed in place.
+        let map = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
+        map.map_err(anyhow::Error::from).and_then(Self::new).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub fn from_zstd(compressed: &[u8]) -> Result<Self> {
+        let size =
+            zstd::zstd_safe::get_frame_content_size(compressed).ok().flatten().context("the archive has no size")?;
+        let mut map = MmapMut::map_anon(size as usize)?;
+        zstd::bulk::decompress_to_buffer(compressed, &mut map[..])?;
+        Self::new(map.make_read_only()?)
+    }
+
+    fn new(map: Mmap) -> Result<Self> {
+        let (header_bytes, header) = SafeTensors::read_metadata(&map)?;
+        Ok(Self { map: Arc::new(map), data_start: size_of::<u64>() + header_bytes, header })
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.map
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.header.info(name).is_some()
+    }
+
+    /// An array and its shape.
+    pub fn get<T: Element>(&self, name: &str) -> Result<(Array<T>, Vec<usize>)> {
+        let info = self.header.info(name).with_context(|| format!("the array `{name}` is missing"))?;
+        ensure!(info.dtype == T::DTYPE, "the array `{name}` holds {:?}, not {:?}", info.dtype, T::DTYPE);
+        let range = self.data_start + info.data_offsets.0..self.data_start + info.data_offsets.1;
+        // Other programs' files need not be aligned.
+        let array = match range.start % align_of::<T>() {
+            0 => Array::Mapped(self.map.clone(), range),
+            _ => self.map[range].chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect(),
+        };
+        Ok((array, info.shape.clone()))
+    }
+}

@@ -1,0 +1,35 @@
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use xxhash_rust::xxh3::Xxh3;
+
+/// Replaces `path` with what `fill` writes, or leaves it as it was.
+pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let write = || -> Result<()> {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        // Created like any other file, so that the user's umask decides who may read it.
+        let mut draft = tempfile::Builder::new().prefix(".surfcon").make_in(folder, |path| File::create_new(path))?;
+        let mut out = BufWriter::new(draft.as_file_mut());
+        fill(&mut out)?;
+        out.into_inner().map_err(|error| error.into_error())?.sync_all()?;
+        draft.persist(path)?;
+        #[cfg(unix)]
+        File::open(folder)?.sync_all()?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The XXH3 hash of a file, in hexadecimal.
+pub fn checksum(path: &Path) -> Result<String> {
+    let hash = || -> io::Result<u64> {
+        let (mut file, mut hasher, mut buffer) = (File::open(path)?, Xxh3::new(), vec![0; 1 << 18]);
+        while let read @ 1.. = file.read(&mut buffer)? {
+            hasher.update(&buffer[..read]);
+        }
+        Ok(hasher.digest())
+    };
+    Ok(format!("{:016x}", hash().with_context(|| format!("cannot read {}", path.display()))?))
+}
