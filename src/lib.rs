@@ -2,4 +2,5 @@ pub mod graph;
 pub mod io;
 pub mod kb;
 pub mod math;
+pub mod model;
 pub mod text;
