@@ -1,0 +1,26 @@
+//! Ranking: retrieval by several signals, their fusion, the explanation of a score, and linking to concepts.
+//!
+//! The [`Ranker`] never sees the KB, so no score can depend on whether a candidate is in it.
+
+mod acronym;
+mod context;
+mod explain;
+mod index;
+mod kin;
+mod lexicon;
+mod link;
+mod models;
+mod observed;
+mod ranker;
+mod retrieve;
+mod signal;
+mod surface;
+
+pub use explain::{Context, Explanation};
+pub use index::{Associations, Index};
+pub use kin::DRAFT_POOL;
+pub use link::{Link, LinkIndex, Linker};
+pub use models::{Models, SeenNames};
+pub use observed::Observed;
+pub use ranker::{Method, POOL, Profile, Query, Ranker};
+pub use signal::{Share, Side};
