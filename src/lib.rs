@@ -6,3 +6,4 @@ pub mod math;
 pub mod model;
 pub mod rank;
 pub mod text;
+pub mod train;
