@@ -1,3 +1,4 @@
+pub mod curate;
 pub mod eval;
 pub mod graph;
 pub mod io;
