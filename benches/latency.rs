@@ -1,0 +1,78 @@
+//! Times the UI and the library on a project: `cargo bench --bench latency -- [PROJECT]`. With none, the demo.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use crossterm::event::{Event, KeyCode};
+use ratatui::backend::CrosstermBackend;
+use ratatui::layout::Rect;
+use ratatui::{Terminal, TerminalOptions, Viewport};
+use surfcon::model::{Device, DeviceChoice};
+use surfcon::project::Project;
+use surfcon::tui::Session;
+
+/// Terms that are typed, letter by letter. Each prefix is a query, most of them outside the graph.
+const TYPED: usize = 100;
+
+fn main() -> Result<()> {
+    let folder = std::env::args().skip(1).find(|argument| !argument.starts_with("--"));
+    let (started, scratch) = (Instant::now(), tempfile::tempdir()?);
+    let project =
+        folder.map_or_else(Project::demo, |folder| Project::open(folder.as_ref()))?.with_decisions_in(scratch.path());
+    let terms: Vec<String> =
+        fastrand::Rng::with_seed(0).choose_multiple(project.terms.texts().iter().map(str::to_owned), 10 * TYPED);
+
+    let options = TerminalOptions { viewport: Viewport::Fixed(Rect::new(0, 0, 132, 40)) };
+    let mut terminal = Terminal::with_options(CrosstermBackend::new(std::io::sink()), options)?;
+    let mut session = Session::start(project.clone(), DeviceChoice::Cpu, "bench");
+    // The times until the results are drawn, and until the Why pane and the likely concept are too.
+    let mut press = |key: KeyCode| -> Result<[Duration; 2]> {
+        let pressed = Instant::now();
+        session.send(Event::Key(key.into()));
+        let mut results = None;
+        loop {
+            session.wait()?;
+            terminal.draw(|frame| session.draw(frame))?;
+            results = results.or(session.has_results().then(|| pressed.elapsed()));
+            if let (true, Some(results)) = (session.is_idle(), results) {
+                return Ok([results, pressed.elapsed()]);
+            }
+        }
+    };
+    let waited = started.elapsed();
+    println!("start to first results: {:.0?}", waited + press(KeyCode::Char('a'))?[0]);
+    let (mut typing, mut deciding) = (Vec::new(), Vec::new());
+    for term in &terms[..TYPED.min(terms.len())] {
+        press(KeyCode::Esc)?;
+        press(KeyCode::Esc)?;
+        for letter in term.chars() {
+            typing.push(press(KeyCode::Char(letter))?);
+        }
+        press(KeyCode::Enter)?;
+        deciding.push(press(KeyCode::Char('r'))?[1]);
+        press(KeyCode::Esc)?;
+    }
+    report("keystroke to results", typing.iter().map(|times| times[0]).collect());
+    report("keystroke to whole screen", typing.iter().map(|times| times[1]).collect());
+    report("decision saved and drawn", deciding);
+
+    let engine = project.engine(&Device::cpu())?;
+    engine.link(&terms[..1], 1)?;
+    let rate = |job: &dyn Fn() -> Result<()>| {
+        let started = Instant::now();
+        job().map(|()| terms.len() as f32 / started.elapsed().as_secs_f32())
+    };
+    println!("library suggest, top 10: {:.0} queries/s", rate(&|| engine.suggest(&terms, 10).map(drop))?);
+    println!("library link, top 10: {:.0} queries/s", rate(&|| engine.link(&terms, 10).map(drop))?);
+    Ok(())
+}
+
+fn report(what: &str, mut times: Vec<Duration>) {
+    times.sort();
+    println!(
+        "{what}: median {:.1?}, p99 {:.1?} over {}",
+        times[times.len() / 2],
+        times[times.len() * 99 / 100],
+        times.len()
+    );
+}

@@ -1,0 +1,71 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::bars::Bars;
+use super::{Common, eval, say};
+use crate::model::Device;
+use crate::project::{self, BuildOptions, Start};
+
+/// On an existing project, whatever is left out stays as it was.
+#[derive(Args)]
+pub struct Build {
+    /// An edge list with the columns a, b and count; plain, gzip or zstd
+    #[arg(long, value_name = "FILE")]
+    graph: Option<PathBuf>,
+    /// The terms that the edges' ids stand for, with the columns id, term and count
+    #[arg(long, value_name = "FILE")]
+    terms: Option<PathBuf>,
+    /// An OBO file, or a table with the columns concept and term. The first is the KB to extend; further ones only help to train
+    #[arg(long, value_name = "FILE")]
+    kb: Vec<PathBuf>,
+    /// Learn from the given files alone, without the embedded models
+    #[arg(long)]
+    from_scratch: bool,
+    /// Start from another project's models, or from the embedded ones (the default) with `embedded`
+    #[arg(long, value_name = "FOLDER", conflicts_with = "from_scratch")]
+    start_from: Option<PathBuf>,
+    /// A pretrained BERT-family encoder as one more signal: a Hugging Face name, a folder, or `none`
+    #[arg(long, value_name = "NAME|DIR")]
+    encoder: Option<String>,
+    /// Predicted contexts for each term [default: 50]
+    #[arg(long, value_name = "K")]
+    contexts: Option<usize>,
+    /// The seed of all random choices [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+impl Build {
+    pub fn run(self, common: &Common) -> Result<()> {
+        let Self { graph, terms, kb: kbs, from_scratch, start_from, encoder, contexts, seed } = self;
+        let from = start_from
+            .map(|folder| if folder.as_os_str() == "embedded" { Start::Embedded } else { Start::Project(folder) });
+        let options = BuildOptions {
+            graph,
+            terms,
+            kbs,
+            start: from_scratch.then_some(Start::Scratch).or(from),
+            encoder,
+            contexts,
+            seed,
+            budget: None,
+        };
+        let folder = common.own_folder()?;
+        let built = project::build(folder, &options, &Device::select(common.device)?, &Bars::default())?;
+        let Some(manifest) = built else {
+            say(&format!("{} is up to date", folder.display()));
+            return Ok(());
+        };
+        match &manifest.report {
+            Some(report) => {
+                say("on concepts that were held out of training:");
+                eval::print(report, common.format)?;
+            }
+            None => say("the KB has too few new concepts in the graph to hold any out, so the ranking is unmeasured"),
+        }
+        say(&format!("built on the {}; open it with `surfcon -p {}`", manifest.trained_on, folder.display()));
+        Ok(())
+    }
+}

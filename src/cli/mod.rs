@@ -1,0 +1,159 @@
+//! The command line: a file for each command, and no logic of their own.
+
+mod bars;
+mod build;
+mod decide;
+mod eval;
+mod explain;
+mod export;
+mod info;
+mod link;
+mod queries;
+mod sheet;
+mod suggest;
+
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser, Subcommand};
+
+pub use self::bars::Bars;
+use self::sheet::Format;
+use crate::model::{Device, DeviceChoice};
+use crate::project::{Engine, Project};
+use crate::text::{printable, tidy};
+
+const EXAMPLES: &str = "Examples:
+  surfcon                                              try the demo
+  surfcon build -p mine --graph edges.tsv --kb kb.obo  train on your own graph and KB
+  surfcon -p mine                                      explore it, and decide
+  surfcon suggest -p mine 'heart attack'               the same ranking, as a table
+  surfcon export -p mine --to sssom -o new.sssom.tsv   take the decisions out";
+
+/// Find, explain and curate clinical synonyms. With no command, opens the terminal UI.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train a project from a co-occurrence graph, a KB, or both
+    Build(build::Build),
+    /// Rank the graph's terms as synonyms of each query
+    Suggest(queries::Queries),
+    /// Rank the KB's concepts for each query
+    Link(queries::Queries),
+    /// Show all that lies behind one pair's score
+    Explain(explain::Explain),
+    /// Accept, reject or doubt a synonym, or undo the last decision
+    Decide(decide::Decide),
+    /// Write the decisions for other tools
+    Export(export::Export),
+    /// Measure the ranking against known synonyms
+    Eval(eval::Eval),
+    /// Show a project's sizes, settings and inputs
+    Info,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+struct Common {
+    /// The project's folder [default: the current folder if it is a project, or else the demo]
+    #[arg(short, long, global = true, env = "SURFCON_PROJECT", value_name = "FOLDER")]
+    project: Option<PathBuf>,
+    /// Where the models run
+    #[arg(long, global = true, value_enum, default_value_t)]
+    device: DeviceChoice,
+    /// How results are printed
+    #[arg(long, global = true, value_enum, default_value_t)]
+    format: Format,
+    /// The name that decisions are recorded under [default: your login name]
+    #[arg(long, global = true, env = "SURFCON_CURATOR", value_name = "NAME")]
+    curator: Option<String>,
+}
+
+impl Common {
+    fn folder(&self) -> Option<&Path> {
+        self.project.as_deref().or(Some(Path::new(".")).filter(|here| Project::exists(here)))
+    }
+
+    /// For commands that write, which never fall back to the demo.
+    fn own_folder(&self) -> Result<&Path> {
+        self.folder().context("there is no project here; name its folder with -p")
+    }
+
+    fn open(&self) -> Result<Project> {
+        if self.folder().is_none() {
+            say("no project was given, so this is the demo");
+        }
+        self.open_quietly()
+    }
+
+    fn open_quietly(&self) -> Result<Project> {
+        self.folder().map_or_else(Project::demo, Project::open)
+    }
+
+    fn engine(&self, project: &Project) -> Result<Engine> {
+        project.engine(&Device::for_queries(self.device)?)
+    }
+
+    fn curator(&self) -> String {
+        let login = || ["USER", "USERNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
+        self.curator
+            .clone()
+            .or_else(login)
+            .map(|name| tidy(&name))
+            .filter(|name| !name.is_empty())
+            .unwrap_or_else(|| "curator".to_owned())
+    }
+}
+
+/// Tells the user something on standard error.
+fn say(message: &str) {
+    _ = writeln!(std::io::stderr(), "surfcon: {}", printable(message));
+}
+
+/// Exits with 0 on success and 2 on any error.
+pub fn main() -> ExitCode {
+    let error = match run(Cli::parse()) {
+        Ok(status) => return status,
+        Err(error) => error,
+    };
+    let is_closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
+        let of_table = cause
+            .downcast_ref::<csv::Error>()
+            .and_then(|error| if let csv::ErrorKind::Io(error) = error.kind() { Some(error) } else { None });
+        of_table.or(cause.downcast_ref()).is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+    };
+    if error.chain().any(is_closed_pipe) {
+        return ExitCode::SUCCESS;
+    }
+    say(&format!("error: {error:#}"));
+    ExitCode::from(2)
+}
+
+fn run(Cli { command, common }: Cli) -> Result<ExitCode> {
+    match command {
+        Some(Command::Build(build)) => build.run(&common),
+        Some(Command::Suggest(queries)) => suggest::run(&queries, &common),
+        Some(Command::Link(queries)) => link::run(&queries, &common),
+        Some(Command::Explain(explain)) => explain.run(&common),
+        Some(Command::Decide(decide)) => decide.run(&common),
+        Some(Command::Export(export)) => export.run(&common),
+        Some(Command::Eval(eval)) => eval.run(&common),
+        Some(Command::Info) => info::run(&common),
+        None => {
+            let is_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+            ensure!(is_terminal, "the UI needs a terminal; in a script, use `surfcon suggest TERM`");
+            return crate::tui::run(common.open_quietly()?, common.device, &common.curator());
+        }
+    }?;
+    Ok(ExitCode::SUCCESS)
+}

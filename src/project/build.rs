@@ -1,0 +1,181 @@
+//! Builds a project. Everything new goes into a folder of its own, so the earlier build stays whole until the last rename.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::files::{self, Mapped};
+use super::inputs::{self, BuildOptions, Earlier};
+use super::manifest::{self, Manifest, Recipe, Start};
+use super::{demo, examples, hub};
+use crate::curate::{Decision, Ledger, Store, Target, Verdict};
+use crate::graph::Graph;
+use crate::io::Progress;
+use crate::kb::{Concept, Kb, Scope};
+use crate::model::{Device, Pretrained};
+use crate::rank::{LinkIndex, Models, Observed};
+use crate::train::{self, Material};
+
+const LOCK: &str = "build.lock";
+
+/// Builds or rebuilds the project in `folder`. Returns `None` where it was already up to date.
+pub fn build(
+    folder: &Path,
+    options: &BuildOptions,
+    device: &Device,
+    progress: &dyn Progress,
+) -> Result<Option<Manifest>> {
+    let is_ours = |entry: std::io::Result<fs::DirEntry>| {
+        entry.is_ok_and(|entry| entry.file_name() == LOCK || entry.file_name() == files::DECISIONS)
+    };
+    let is_free = !folder.exists()
+        || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+        || folder.read_dir().is_ok_and(|mut entries| entries.any(is_ours));
+    let earlier = folder.join(manifest::FILE).exists().then(|| Manifest::read(folder)).transpose()?;
+    ensure!(
+        earlier.is_some() || is_free,
+        "{} is neither a project nor an empty folder; name a new folder with -p",
+        folder.display()
+    );
+    let earlier = earlier.as_ref().map(|manifest| Earlier { folder, manifest });
+
+    let mut recipe = options.recipe(earlier.map(|earlier| &earlier.manifest.recipe), progress)?;
+    let (graph, same_graph) = inputs::graph(options, &recipe, earlier, progress)?;
+    let mut kbs = inputs::kbs(options, &recipe, earlier, progress)?;
+    let snapshots: Vec<Kb> =
+        (0..kbs.len().max(1)).map(|place| Kb::new(kbs.get(place).map_or(&[], Vec::as_slice))).collect();
+    let decisions = decisions(folder, &snapshots[0], &graph)?;
+    recipe.decisions = xxh3_64(decisions.iter().map(|decision| decision.id.as_str()).collect::<String>().as_bytes());
+    let is_whole = |earlier: Earlier| {
+        earlier
+            .manifest
+            .files
+            .keys()
+            .all(|part| Mapped::open(folder, earlier.manifest, part).and_then(|part| part.verify()).is_ok())
+    };
+    if !options.reads_stream() && earlier.is_some_and(|earlier| earlier.manifest.recipe == recipe && is_whole(earlier))
+    {
+        return Ok(None);
+    }
+    let start = start(&recipe)?;
+    let lacks_encoder = recipe.encoder.is_none() && start.as_ref().is_some_and(|start| start.pretrained.is_some());
+    ensure!(!lacks_encoder, "the project to start from relies on a pretrained encoder; give --encoder too");
+    let pretrained =
+        recipe.encoder.as_ref().map(|name| Pretrained::read(&hub::locate(name, progress)?, device)).transpose()?;
+
+    let _lock = lock(folder)?;
+    let same_features = |earlier: &Earlier| {
+        same_graph && (earlier.manifest.recipe.seed, earlier.manifest.recipe.budget) == (recipe.seed, recipe.budget)
+    };
+    let observed = earlier.filter(same_features).and_then(|earlier| earlier.part(files::OBSERVED));
+    let observed = observed.unwrap_or_else(|| {
+        Observed::new(&graph, recipe.budget.neighbours, recipe.budget.top_level, recipe.seed, progress)
+    });
+    let rejected = learn_from(&decisions, &snapshots[0], &mut kbs);
+    let Recipe { contexts, budget, seed, .. } = recipe;
+    let material = Material {
+        graph: &graph,
+        observed,
+        kbs: &kbs,
+        rejected: &rejected,
+        start: start.as_ref(),
+        pretrained,
+        contexts,
+        budget,
+        seed,
+    };
+    let (ranker, report) = train::train(material, device, progress)?;
+
+    progress.start("saving", 0);
+    let mut manifest = Manifest::new(uuid::Uuid::new_v4().to_string(), device.name(), recipe, graph.edge_count());
+    (manifest.report, manifest.examples) = (report, examples::choose(&ranker, &snapshots[0])?);
+    fs::create_dir_all(files::build_folder(folder, &manifest))
+        .with_context(|| format!("cannot write in {}", folder.display()))?;
+    for (place, kb) in snapshots.iter().enumerate() {
+        files::write(folder, &mut manifest, &files::kb(place), kb)?;
+    }
+    files::write(folder, &mut manifest, files::GRAPH, &graph)?;
+    files::write(folder, &mut manifest, files::TERMS, &ranker.terms)?;
+    files::write(folder, &mut manifest, files::OBSERVED, &ranker.observed)?;
+    files::write(folder, &mut manifest, files::MODELS, &ranker.models)?;
+    files::write(folder, &mut manifest, files::ASSOCIATIONS, &ranker.associations)?;
+    files::write(folder, &mut manifest, files::INDEX, &ranker.index)?;
+    files::write(folder, &mut manifest, files::LINK_INDEX, &LinkIndex::new(&snapshots[0], &ranker.models.encoder)?)?;
+    manifest.write(folder)?;
+    remove_other_builds(folder, &manifest);
+    Ok(Some(manifest))
+}
+
+/// Held until it is dropped or the process ends.
+fn lock(folder: &Path) -> Result<File> {
+    let file = fs::create_dir_all(folder)
+        .and_then(|()| File::create(folder.join(LOCK)))
+        .with_context(|| format!("cannot write in {}", folder.display()))?;
+    file.try_lock().with_context(|| format!("another build of {} is running", folder.display()))?;
+    Ok(file)
+}
+
+/// Failing here is harmless: the next build tries again.
+fn remove_other_builds(folder: &Path, manifest: &Manifest) {
+    for entry in folder.join(files::BUILDS).read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().to_str().is_some_and(|name| name != manifest.build && uuid::Uuid::try_parse(name).is_ok())
+        {
+            _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+fn start(recipe: &Recipe) -> Result<Option<Models>> {
+    match &recipe.start {
+        Start::Scratch => Ok(None),
+        Start::Embedded => demo::part(files::MODELS).map(Some),
+        Start::Project(folder) => files::read(folder, &Manifest::read(folder)?, files::MODELS).map(Some),
+    }
+}
+
+/// The decisions in force that there is something to learn from.
+fn decisions(folder: &Path, kb: &Kb, graph: &Graph) -> Result<Vec<Decision>> {
+    let path = folder.join(files::DECISIONS);
+    if !path.exists() {
+        return Ok(Vec::new());
+    }
+    let ledger = Ledger::new(Store::open(&path)?, kb.clone(), graph.terms.clone(), "")?;
+    let teaches = |decision: &&Decision| decision.verdict != Verdict::Unsure && decision.scope == Scope::Exact;
+    Ok(ledger.current().into_iter().filter(teaches).cloned().collect())
+}
+
+/// Adds accepted synonyms to the first KB's concepts, and returns the rejected pairs of names.
+fn learn_from(decisions: &[Decision], kb: &Kb, kbs: &mut Vec<Vec<Concept>>) -> Vec<[String; 2]> {
+    kbs.resize(kbs.len().max(1), Vec::new());
+    let (concepts, mut rejected) = (&mut kbs[0], Vec::new());
+    for Decision { verdict, target, .. } in decisions {
+        match (verdict, target) {
+            (Verdict::Accept, Target::Synonym { term, concept }) => {
+                let added = || {
+                    concepts
+                        .iter()
+                        .skip(kb.len())
+                        .position(|added| added.id == concept.id)
+                        .map(|place| place + kb.len())
+                };
+                let place = kb.find(&concept.id).map(|place| place as usize).or_else(added).unwrap_or(concepts.len());
+                if place == concepts.len() {
+                    concepts.push(Concept { id: concept.id.clone(), names: Vec::new() });
+                }
+                concepts[place].names.push((term.clone(), Scope::Exact));
+            }
+            (Verdict::Reject, _) => {
+                let known = target.concept().and_then(|concept| kb.find(&concept.id));
+                let names = known.map_or_else(
+                    || vec![target.object_label()],
+                    |concept| kb.exact_names_of(concept).map(|name| kb.name(name)).collect(),
+                );
+                rejected.extend(names.into_iter().map(|name| [target.term().to_owned(), name.to_owned()]));
+            }
+            _ => {}
+        }
+    }
+    rejected
+}

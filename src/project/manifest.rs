@@ -1,0 +1,106 @@
+//! `project.json`: the one file that says which build is current. Renaming a new one into place switches builds.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::eval::Report;
+use crate::io::write_atomically;
+use crate::train::Budget;
+
+pub const FILE: &str = "project.json";
+const FORMAT: u64 = 1;
+
+/// An input file, as it was when it was read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Input {
+    pub path: PathBuf,
+    /// Absent for standard input.
+    pub checksum: Option<String>,
+}
+
+/// What the models start from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Start {
+    /// The models that come with surfcon, trained on open vocabularies.
+    #[default]
+    Embedded,
+    /// Nothing but the given files.
+    Scratch,
+    /// Another project's models.
+    Project(PathBuf),
+}
+
+/// All that decides what a build makes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    pub graph: Option<Input>,
+    pub terms: Option<Input>,
+    pub kbs: Vec<Input>,
+    pub start: Start,
+    pub encoder: Option<String>,
+    pub contexts: usize,
+    pub seed: u64,
+    pub budget: Budget,
+    /// A hash of the decisions that were learned from.
+    pub decisions: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u64,
+    pub surfcon: String,
+    /// The current build's folder under `builds`.
+    pub build: String,
+    pub built: String,
+    pub trained_on: String,
+    pub recipe: Recipe,
+    pub edges: usize,
+    /// The checksum of each of the build's files.
+    pub files: BTreeMap<String, String>,
+    /// Figures on concepts that were held out, where the KB had enough.
+    pub report: Option<Report>,
+    /// Queries that the empty screen offers.
+    pub examples: Vec<String>,
+}
+
+impl Manifest {
+    pub fn new(build: String, trained_on: &str, recipe: Recipe, edges: usize) -> Self {
+        let (surfcon, built) = (env!("CARGO_PKG_VERSION").to_owned(), format!("{:.0}", jiff::Timestamp::now()));
+        Self {
+            format: FORMAT,
+            surfcon,
+            build,
+            built,
+            trained_on: trained_on.to_owned(),
+            recipe,
+            edges,
+            files: BTreeMap::new(),
+            report: None,
+            examples: Vec::new(),
+        }
+    }
+
+    pub fn parse(json: &[u8]) -> Result<Self> {
+        let value: serde_json::Value = serde_json::from_slice(json)?;
+        let format = value["format"].as_u64().context("it has no format version")?;
+        ensure!(format <= FORMAT, "it has format {format}, from a newer surfcon; upgrade to open it");
+        Ok(serde_json::from_value(value)?)
+    }
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE);
+        ensure!(path.exists(), "{} is not a project; make one with `surfcon build`", folder.display());
+        std::fs::read(&path)
+            .map_err(anyhow::Error::from)
+            .and_then(|json| Self::parse(&json))
+            .with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        write_atomically(&folder.join(FILE), |out| Ok(serde_json::to_writer_pretty(out, self)?))
+    }
+}
