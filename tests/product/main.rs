@@ -1,0 +1,11 @@
+//! The product through its real parts. One binary, since each would link all of burn again.
+
+mod commands;
+mod curation;
+mod encoders;
+mod ranking;
+mod readers;
+mod screen;
+mod support;
+#[cfg(unix)]
+mod terminal;

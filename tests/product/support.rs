@@ -1,0 +1,118 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use surfcon::model::Device;
+use surfcon::project::{Engine, Project};
+use tempfile::TempDir;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_surfcon");
+
+pub const EDGES: &str = "a\tb\tcount
+heart attack\tchest pain\t30
+heart attack\ttroponin\t20
+myocardial infarction\tchest pain\t25
+myocardial infarction\ttroponin\t40
+MI\tmyocardial infarction\t12
+MI\ttroponin\t9
+fever\tchills\t22
+pyrexia\tchills\t6
+fever\tcough\t18
+cold\tcough\t15
+common cold\tcough\t8
+Ménière’s disease\tvertigo\t7
+";
+
+pub const KB: &str = "concept\tterm
+K:1\tMyocardial infarction
+K:1\theart attack
+K:2\tFever
+K:3\tCommon cold
+K:3\tcold
+K:4\tCold temperature
+K:4\tcold
+K:5\tRigors
+";
+
+pub static DEMO: LazyLock<Engine> = LazyLock::new(|| Project::demo().unwrap().engine(&Device::cpu()).unwrap());
+
+/// A scratch folder in which the binary runs, with its own data folder.
+pub struct Desk(TempDir);
+
+impl Desk {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With a project `p`, built from `edges.tsv` and `kb.tsv`.
+    pub fn with_project() -> Self {
+        let desk = Self::new();
+        desk.write("edges.tsv", EDGES);
+        desk.write("kb.tsv", KB);
+        desk.ok("build -p p --graph edges.tsv --kb kb.tsv");
+        desk
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn root(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        fs::write(self.path(name), content).unwrap();
+        self.path(name)
+    }
+
+    /// Arguments are parted by spaces, and `_` is a space within one.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(BINARY);
+        command.args(arguments.split(' ').map(|argument| argument.replace('_', " "))).current_dir(self.root());
+        command.env("SURFCON_DATA", self.path("data")).env("SURFCON_CURATOR", "tester").env_remove("SURFCON_PROJECT");
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Output {
+        self.command(arguments).output().unwrap()
+    }
+
+    /// The standard output of a command that succeeds.
+    pub fn ok(&self, arguments: &str) -> String {
+        let output = self.run(arguments);
+        assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// The rows of a command's TSV, without the header.
+    pub fn rows(&self, arguments: &str) -> Vec<Vec<String>> {
+        parse_tsv(&self.ok(&format!("{arguments} --format tsv")))
+    }
+
+    /// The message of a command that fails as it should.
+    pub fn error(&self, arguments: &str) -> String {
+        let output = self.run(arguments);
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(2), "{arguments}: {message}");
+        message
+    }
+}
+
+pub fn parse_tsv(text: &str) -> Vec<Vec<String>> {
+    let table = csv::ReaderBuilder::new().delimiter(b'\t').from_reader(text.as_bytes());
+    table.into_records().map(|row| row.unwrap().iter().map(str::to_owned).collect()).collect()
+}
+
+/// The wgpu device, or else a word past the test runner's capture that the test is skipped.
+/// CI sets `SURFCON_REQUIRE_ADAPTER`, and then nothing is skipped.
+pub fn adapter(test: &str) -> Option<Device> {
+    use std::io::Write;
+    let device = Device::select(surfcon::model::DeviceChoice::Gpu);
+    if let Err(error) = &device {
+        assert!(std::env::var_os("SURFCON_REQUIRE_ADAPTER").is_none(), "{error}");
+        writeln!(std::io::stderr(), "SKIPPED {test}: {error}").unwrap();
+    }
+    device.ok()
+}
