@@ -200,8 +200,8 @@ mod tests {
         // Only context 0 is shared: g = tanh 1 = 0.7616, and softmax(2 · 0.7616 / 2, 0) = (0.6817, 0.3183).
         let matching = matcher.explain(&[0, 1], &[2, 0], &features).unwrap();
         assert_close(&matching.matches.concat(), &[0.0, 0.7616, 0.0, 0.0]);
-        assert_close(&matching.query_attention, &[0.6817, 0.3183]);
-        assert_close(&matching.candidate_attention, &[0.3183, 0.6817]);
+        assert_close(&matching.query_attention, &[0.6817, 1.0 - 0.6817]);
+        assert_close(&matching.candidate_attention, &[1.0 - 0.6817, 0.6817]);
         // The cosine of (0.6817, 0.3183, 0) and (0.6817, 0, 0.3183) is 0.4647 / 0.5660.
         let example = MatchExample { query: &[0, 1], candidates: vec![&[2], &[2, 0], &[1, 0]] };
         assert_close(&matcher.similarities(&example, &features).unwrap(), &[0.0, 0.8210, 1.0]);

@@ -112,7 +112,7 @@ pub fn adapter(test: &str) -> Option<Device> {
     let device = Device::select(surfcon::model::DeviceChoice::Gpu);
     if let Err(error) = &device {
         assert!(std::env::var_os("SURFCON_REQUIRE_ADAPTER").is_none(), "{error}");
-        writeln!(std::io::stderr(), "SKIPPED {test}: {error}").unwrap();
+        _ = writeln!(std::io::stderr(), "SKIPPED {test}: {error}");
     }
     device.ok()
 }

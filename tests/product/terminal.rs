@@ -90,7 +90,8 @@ fn a_confirmed_decision_survives_kill_9() {
 #[test]
 fn every_exit_restores_the_terminal() {
     let desk = Desk::with_project();
-    let exits: [(fn(&mut Pty), u32); 3] =
+    type Leave = fn(&mut Pty);
+    let exits: [(Leave, u32); 3] =
         [(|pty| _ = pty.press("x\rq"), 0), (|pty| _ = pty.press("\x03"), 130), (|pty| pty.signal(libc::SIGTERM), 143)];
     for (leave, status) in exits {
         let mut pty = Pty::start(&desk, &[("SURFCON_PROJECT", "p")]);
