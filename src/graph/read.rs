@@ -153,7 +153,10 @@ impl Spellings {
             .into_values()
             .map(|mut group| {
                 group.sort_by(|&a, &b| commonest_first(&self.terms[a], &self.terms[b]));
-                ((self.terms[group[0]].0.clone(), group.iter().map(|&at| self.terms[at].1).sum()), group)
+                // Given counts add up. Estimates do not, or they would depend on how the edges were spelled.
+                let given: f32 = group.iter().filter(|&&at| !uncounted[at]).map(|&at| self.terms[at].1).sum();
+                let (spelling, most) = self.terms[group[0]].clone();
+                ((spelling, given.max(most)), group)
             })
             .collect();
         terms.sort_by(|a, b| commonest_first(&a.0, &b.0));

@@ -65,7 +65,7 @@ pub fn plain(text: &str) -> String {
 
 /// Names such as ALL and WAS, which differ from ordinary words by case alone.
 pub fn is_short_capitals(text: &str) -> bool {
-    (2..=5).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_uppercase())
+    (2..=4).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_uppercase())
 }
 
 fn neighbours(chars: &[char], at: usize) -> (char, char, char) {

@@ -92,7 +92,7 @@ const BINDINGS: &[Binding] = &[
     bind(&[Review, Pick], &[(Letter('k'), Move(-1)), (Letter('j'), Move(1))], "↑↓ j k", "", "move"),
     bind(&[Review], &[(Plain(KeyCode::Enter), Follow), (Plain(KeyCode::Right), Follow)], "⏎", "follow", "make this term the query"),
     bind(&[Review], &[(Plain(KeyCode::Left), Back), (Plain(KeyCode::Backspace), Back)], "←", "back", "back to the last query"),
-    bind(&[Review], &[(Letter('/'), NewSearch)], "/", "search", "type a new query"),
+    bind(&[Review], &[(Letter('/'), NewSearch)], "/", "find", "type a new query"),
     bind(&[Review], &[(Plain(KeyCode::Esc), Escape)], "esc", "", "edit this query"),
     bind(&[Search], &[(Plain(KeyCode::Esc), Escape)], "esc", "clear", "clear the query"),
     bind(&[Pick], &[(Plain(KeyCode::Esc), Escape)], "esc", "cancel", "cancel"),

@@ -68,6 +68,12 @@ fn edge_rules() {
 }
 
 #[test]
+fn a_respelled_term_keeps_its_estimated_count() {
+    let graph = graph::read(&Desk::new().write("edges", "fever,rash,9\nFEVER,itch,4\n"), None, &Silent).unwrap();
+    assert_eq!((graph.terms.len(), graph.terms.text(0), graph.terms.count(0)), (3, "fever", 9.0));
+}
+
+#[test]
 fn ids_keep_their_zeros() {
     let desk = Desk::new();
     let terms = desk.write("terms", "id,term,count\n7,fever,10\n007,cough,30\n8,rash,20\n");

@@ -138,7 +138,7 @@ fn completing_following_and_going_back() {
 #[test]
 fn deciding_picking_and_undoing() {
     let mut ui = Ui::small();
-    ui.keys("fever\n").select("pyrexia").shows("accept: pyrexia → Fever K:2");
+    ui.keys("fever\n").shows("q quit").select("pyrexia").shows("accept: pyrexia → Fever K:2");
     ui.keys("a").shows("✓ pyrexia").shows("1 ✓  0 ✗");
     ui.keys("u").shows("undone: accepted as exact: pyrexia").shows("▶   pyrexia").shows("0 ✓  0 ✗");
     ui.keys("s").shows("? pyrexia");
