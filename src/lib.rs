@@ -12,8 +12,11 @@
 //! ```
 
 pub mod cli;
+pub mod corpus;
+pub mod count;
 pub mod curate;
 pub mod eval;
+pub mod extract;
 pub mod graph;
 pub mod io;
 pub mod kb;

@@ -24,6 +24,11 @@ impl Default for Bars {
 }
 
 impl Bars {
+    /// Notes alone, for commands whose results are on the screen too.
+    pub fn quiet() -> Self {
+        Self { bar: ProgressBar::hidden(), stage: Mutex::new(None) }
+    }
+
     fn switch(&self, next: Option<&str>) {
         let next = next.map(|stage| (stage.to_owned(), Instant::now()));
         let ended = std::mem::replace(&mut *self.stage.lock().unwrap_or_else(PoisonError::into_inner), next);

@@ -1,18 +1,23 @@
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
 
 use super::bars::Bars;
-use super::{Common, eval, say};
+use super::corpus::Counting;
+use super::{Common, eval, say, unread_status};
 use crate::model::Device;
 use crate::project::{self, BuildOptions, Start};
 
 /// On an existing project, whatever is left out stays as it was.
 #[derive(Args)]
 pub struct Build {
-    /// An edge list with the columns a, b and count; plain, gzip or zstd
-    #[arg(long, value_name = "FILE")]
+    /// Files or folders of text, JSON Lines, CSV, TSV, xlsx, PubMed XML, BioC, PubTator or CoNLL-U
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["graph", "terms"])]
+    corpus: Vec<PathBuf>,
+    /// A folder that `count` wrote, or an edge list with the columns a, b and count
+    #[arg(long, value_name = "PATH")]
     graph: Option<PathBuf>,
     /// The terms that the edges' ids stand for, with the columns id, term and count
     #[arg(long, value_name = "FILE")]
@@ -35,14 +40,19 @@ pub struct Build {
     /// The seed of all random choices [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    #[command(flatten)]
+    counting: Counting,
 }
 
 impl Build {
-    pub fn run(self, common: &Common) -> Result<()> {
-        let Self { graph, terms, kb: kbs, from_scratch, start_from, encoder, contexts, seed } = self;
+    pub fn run(self, common: &Common) -> Result<ExitCode> {
+        let Self { corpus, counting, graph, terms, kb: kbs, from_scratch, start_from, encoder, contexts, seed } = self;
         let from = start_from
             .map(|folder| if folder.as_os_str() == "embedded" { Start::Embedded } else { Start::Project(folder) });
         let options = BuildOptions {
+            corpus,
+            model: counting.model.clone(),
+            rules: counting.into(),
             graph,
             terms,
             kbs,
@@ -56,8 +66,9 @@ impl Build {
         let built = project::build(folder, &options, &Device::select(common.device)?, &Bars::default())?;
         let Some(manifest) = built else {
             say(&format!("{} is up to date", folder.display()));
-            return Ok(());
+            return Ok(ExitCode::SUCCESS);
         };
+        manifest.counted.iter().for_each(super::count::report);
         match &manifest.report {
             Some(report) => {
                 say("on concepts that were held out of training:");
@@ -66,6 +77,6 @@ impl Build {
             None => say("the KB has too few new concepts in the graph to hold any out, so the ranking is unmeasured"),
         }
         say(&format!("built on the {}; open it with `surfcon -p {}`", manifest.trained_on, folder.display()));
-        Ok(())
+        Ok(unread_status(manifest.counted.map_or(0, |counted| counted.census.unread)))
     }
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use super::Common;
 use super::sheet::{Cell, Sheet};
+use crate::count::Summary;
 use crate::model::Device;
 use crate::project::{Input, Start};
 
@@ -36,9 +37,22 @@ pub fn run(common: &Common) -> Result<()> {
         ),
         ("device", Device::select(common.device)?.name().into()),
     ];
-    for (role, inputs) in
-        [("graph file", recipe.graph.as_slice()), ("terms file", recipe.terms.as_slice()), ("kb file", &recipe.kbs)]
-    {
+    if let Some(Summary { policy, census, new_terms, .. }) = &manifest.counted {
+        let floors = format!("terms in {} and edges in {} {}", policy.term_floor, policy.edge_floor, policy.unit());
+        facts.extend([
+            ("documents", census.documents.into()),
+            ("new terms", (*new_terms).into()),
+            ("window", Cell::Text(policy.window.to_string())),
+            ("floor", Cell::Text(floors)),
+        ]);
+    }
+    for (role, inputs) in [
+        ("corpus", &recipe.corpus[..]),
+        ("CRF file", recipe.model.as_slice()),
+        ("graph file", recipe.graph.as_slice()),
+        ("terms file", recipe.terms.as_slice()),
+        ("kb file", &recipe.kbs),
+    ] {
         let describe = |input: &Input| {
             format!("{} (XXH3 {})", input.path.display(), input.checksum.as_deref().unwrap_or("unknown"))
         };

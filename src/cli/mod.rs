@@ -2,10 +2,13 @@
 
 mod bars;
 mod build;
+mod corpus;
+mod count;
 mod decide;
 mod eval;
 mod explain;
 mod export;
+mod extract;
 mod info;
 mod link;
 mod queries;
@@ -27,7 +30,7 @@ use crate::text::{printable, tidy};
 
 const EXAMPLES: &str = "Examples:
   surfcon                                              try the demo
-  surfcon build -p mine --graph edges.tsv --kb kb.obo  train on your own graph and KB
+  surfcon build -p mine --corpus notes.csv --kb kb.obo train on your own text and KB
   surfcon -p mine                                      explore it, and decide
   surfcon suggest -p mine 'heart attack'               the same ranking, as a table
   surfcon export -p mine --to sssom -o new.sssom.tsv   take the decisions out";
@@ -44,7 +47,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Train a project from a co-occurrence graph, a KB, or both
+    /// Train a project from a KB and text, or a KB and a co-occurrence graph
     Build(build::Build),
     /// Rank the graph's terms as synonyms of each query
     Suggest(queries::Queries),
@@ -56,6 +59,10 @@ enum Command {
     Decide(decide::Decide),
     /// Write the decisions for other tools
     Export(export::Export),
+    /// List the terms in a text, or train and measure the CRF that finds them
+    Extract(extract::Extract),
+    /// Count a text's terms into a graph that can be shared
+    Count(count::Count),
     /// Measure the ranking against known synonyms
     Eval(eval::Eval),
     /// Show a project's sizes, settings and inputs
@@ -120,7 +127,15 @@ fn say(message: &str) {
     _ = writeln!(std::io::stderr(), "surfcon: {}", printable(message));
 }
 
-/// Exits with 0 on success and 2 on any error.
+/// The status of work that was done, but perhaps without some of its input.
+fn unread_status(unread: usize) -> ExitCode {
+    if unread > 0 {
+        say(&format!("{unread} files or records could not be read; the rest were used"));
+    }
+    ExitCode::from(u8::from(unread > 0))
+}
+
+/// Exits with 0 on success, 1 where part of a corpus could not be read, and 2 on any error.
 pub fn main() -> ExitCode {
     let error = match run(Cli::parse()) {
         Ok(status) => return status,
@@ -141,7 +156,9 @@ pub fn main() -> ExitCode {
 
 fn run(Cli { command, common }: Cli) -> Result<ExitCode> {
     match command {
-        Some(Command::Build(build)) => build.run(&common),
+        Some(Command::Build(build)) => return build.run(&common),
+        Some(Command::Extract(extract)) => return extract.run(&common),
+        Some(Command::Count(count)) => return count.run(),
         Some(Command::Suggest(queries)) => suggest::run(&queries, &common),
         Some(Command::Link(queries)) => link::run(&queries, &common),
         Some(Command::Explain(explain)) => explain.run(&common),

@@ -398,6 +398,7 @@ impl Ledger {
     }
 }
 
-fn now() -> String {
+/// RFC 3339, in UTC, to the second.
+pub fn now() -> String {
     format!("{:.0}", jiff::Timestamp::now())
 }

@@ -7,6 +7,6 @@ mod sheet;
 mod store;
 
 pub use decision::{ConceptRef, Decision, Target, Verdict};
-pub use ledger::{Ledger, Standing, Tally};
+pub use ledger::{Ledger, Standing, Tally, now};
 pub use sheet::{Request, read_requests};
 pub use store::Store;

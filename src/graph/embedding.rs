@@ -13,14 +13,14 @@ const ITERATIONS: usize = 4;
 
 /// A unit vector of `width` numbers for each row of `ppmi`, by randomised SVD (Halko et al. 2011).
 /// A term without edges gets zeros.
-pub fn embed(ppmi: &Sparse, width: usize, seed: u64, progress: &dyn Progress) -> Matrix {
+pub fn embed(ppmi: &Sparse, columns: usize, width: usize, seed: u64, progress: &dyn Progress) -> Matrix {
     progress.start("graph features", ITERATIONS + 1);
     let terms = ppmi.rows();
     let rank = (width + OVERSAMPLING).min(terms);
     if rank == 0 {
         return Matrix::new(width, Vec::new());
     }
-    let transposed = ppmi.transposed(terms);
+    let transposed = ppmi.transposed(columns);
     let mut random = fastrand::Rng::with_seed(seed);
     // One column per term, so that a term's numbers lie together.
     let mut left = DMatrix::from_fn(rank, terms, |_, _| random.f32() - 0.5);
@@ -73,7 +73,7 @@ mod tests {
     #[test]
     fn shared_neighbours_make_equal_vectors() {
         let rows = vec![vec![(2, 1.0)], vec![(2, 3.0)], vec![(0, 1.0), (1, 3.0)], vec![]];
-        let vectors = embed(&Sparse::from_rows(rows), 8, 0, &Silent);
+        let vectors = embed(&Sparse::from_rows(rows), 4, 8, 0, &Silent);
         assert!((dot(vectors.row(0), vectors.row(1)) - 1.0).abs() < 1e-4);
         assert!(dot(vectors.row(0), vectors.row(2)).abs() < 1e-3);
         assert_eq!(vectors.row(3), [0.0; 8]);

@@ -1,17 +1,17 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Graph, Sparse, Terms};
+use super::{Graph, Origin, Sparse, Term, Terms};
 use crate::io::{Column, Layout, Progress, Source, Table, parse_count};
-use crate::text::{checked_term, fold, is_short_capitals, thousands};
+use crate::text::{checked_term, fold, from_spreadsheet, is_short_capitals, thousands};
 
 /// Each edge is stored twice, under 32-bit offsets.
 const MAX_EDGES: usize = 1_000_000_000;
 
-const COUNT: &[&str] = &[
+pub(super) const COUNT: &[&str] = &[
     "count",
     "weight",
     "frequency",
@@ -22,6 +22,7 @@ const COUNT: &[&str] = &[
     "cooccurrence",
     "co occurrence",
     "value",
+    "source frequency",
 ];
 
 const EDGES: Layout<3> = Layout {
@@ -39,24 +40,41 @@ const EDGES: Layout<3> = Layout {
     is_data: |cells| cells.len() == 3 && cells[2].parse::<f64>().is_ok(),
 };
 
-const TERMS: Layout<3> = Layout {
+const TERMS: Layout<5> = Layout {
     columns: [
         Column { headers: &["id", "term id", "index", "node"], required: false },
         Column { headers: &["term", "name", "string", "label", "text"], required: true },
         Column { headers: COUNT, required: false },
+        Column { headers: &["origin"], required: false },
+        Column { headers: &["confidence"], required: false },
     ],
     is_data: |cells| {
         (2..=3).contains(&cells.len()) && cells[0].contains(|c: char| c.is_ascii_digit()) && !cells[0].contains(' ')
     },
 };
 
-type Edge = (u32, u32, f32);
+/// Two terms by their places, and a count.
+pub type Edge = (u32, u32, f32);
+
+pub const TERMS_FILE: &str = "terms.tsv";
+pub const EDGES_FILE: &str = "edges.tsv.gz";
+
+/// The edge list of a graph's folder, and its terms where it has them.
+pub fn files_in(folder: &Path) -> Result<(PathBuf, Option<PathBuf>)> {
+    let find = |stem: &str| {
+        let names = ["tsv", "csv"]
+            .into_iter()
+            .flat_map(|kind| ["", ".gz", ".zst"].map(|packing| format!("{stem}.{kind}{packing}")));
+        names.map(|name| folder.join(name)).find(|path| path.exists())
+    };
+    Ok((find("edges").with_context(|| format!("{} has no {EDGES_FILE}", folder.display()))?, find("terms")))
+}
 
 /// The terms as the files spell them, before spellings of one term are merged.
 #[derive(Default)]
 struct Spellings {
     by_handle: FxHashMap<String, u32>,
-    terms: Vec<(String, f32)>,
+    terms: Vec<Term>,
     /// Whether edges name terms by id.
     by_id: bool,
 }
@@ -77,35 +95,48 @@ pub fn read(edges: &Path, terms: Option<&Path>, progress: &dyn Progress) -> Resu
         }
         Ok(())
     })?;
-    if !spellings.by_id && spellings.terms.iter().all(|(term, _)| term.parse::<u64>().is_ok()) {
+    if !spellings.by_id && spellings.terms.iter().all(|term| term.text.parse::<u64>().is_ok()) {
         bail!("{name}:1: the edges name terms by number; give the file that lists the terms with --terms");
     }
     ensure!(!list.is_empty(), "{name}:1: no row joins two different terms with a count above zero");
     if loops > 0 {
         progress.note(&format!("{name}: skipped {} edges from a term to itself", thousands(loops)));
     }
+    let listed = spellings.terms.len();
+    let graph = assemble(spellings.terms, list);
+    if graph.terms.len() < listed {
+        progress.note(&format!(
+            "{name}: merged {} spellings into terms that differ only in case, accents or spacing",
+            thousands(listed - graph.terms.len())
+        ));
+    }
+    Ok(graph)
+}
+
+/// The graph of these terms and edges, with the spellings of one term merged.
+pub fn assemble(terms: Vec<Term>, mut list: Vec<Edge>) -> Graph {
     // A pair listed in both directions is one edge, so mirrors are settled before spellings add up.
     combine(&mut list, |a, b| (a, b), |x, y| x + y);
     combine(&mut list, ascending, f32::max);
-    let (terms, merged) = spellings.merge(&list);
-    if terms.len() < merged.len() {
-        progress.note(&format!(
-            "{name}: merged {} spellings into terms that differ only in case, accents or spacing",
-            thousands(merged.len() - terms.len())
-        ));
-    }
+    let (terms, merged) = merge(terms, &list);
     combine(&mut list, |a, b| ascending(merged[a as usize], merged[b as usize]), |x, y| x + y);
     let edges = list.iter().filter(|(a, b, _)| a != b);
     let both_ways = edges.clone().map(|&(a, b, count)| (b, a, count)).chain(edges.copied());
-    Ok(Graph { edges: Sparse::from_entries(terms.len(), both_ways), terms })
+    Graph { edges: Sparse::from_entries(terms.len(), both_ways), terms }
 }
 
 fn read_terms(path: &Path) -> Result<Spellings> {
     let table = Table::open(Source::open(path)?, &TERMS)?;
     let (mut spellings, counted) = (Spellings { by_id: table.has(0), ..Spellings::default() }, table.has(2));
-    table.for_each(|[id, term, count]| {
+    table.for_each(|[id, term, count, origin, confidence]| {
         let handle = if spellings.by_id { id } else { term };
-        let row = (checked_term(term)?, if counted { parse_count(count)? } else { 0.0 });
+        let mut row =
+            Term::given(checked_term(from_spreadsheet(term))?, if counted { parse_count(count)? } else { 0.0 });
+        row.origin = Origin::named(origin);
+        if !confidence.is_empty() {
+            let share = confidence.replace(',', ".").parse().ok().filter(|share| (0.0..=1.0).contains(share));
+            row.confidence = share.with_context(|| format!("the confidence `{confidence:.40}` is not from 0 to 1"))?;
+        }
         ensure!(!handle.is_empty(), "the id is missing");
         match spellings.by_handle.get(handle) {
             Some(&earlier) => ensure!(
@@ -120,7 +151,7 @@ fn read_terms(path: &Path) -> Result<Spellings> {
 }
 
 impl Spellings {
-    fn add(&mut self, handle: &str, term: (String, f32)) -> u32 {
+    fn add(&mut self, handle: &str, term: Term) -> u32 {
         let at = self.terms.len() as u32;
         self.by_handle.insert(handle.to_owned(), at);
         self.terms.push(term);
@@ -131,41 +162,40 @@ impl Spellings {
         match self.by_handle.get(handle) {
             Some(&term) => Ok(term),
             None if self.by_id => bail!("the id `{handle:.40}` is not in the terms file"),
-            None => Ok(self.add(handle, (checked_term(handle).context("an end of the edge")?, 0.0))),
+            None => Ok(self.add(handle, Term::given(checked_term(handle).context("an end of the edge")?, 0.0))),
         }
     }
+}
 
-    /// The distinct terms, and the one that each spelling became.
-    fn merge(mut self, edges: &[Edge]) -> (Terms, Vec<u32>) {
-        let uncounted: Vec<bool> = self.terms.iter().map(|&(_, count)| count == 0.0).collect();
-        // A term without a count was seen at least as often as its heaviest edge.
-        for (end, count) in edges.iter().flat_map(|&(a, b, count)| [(a as usize, count), (b as usize, count)]) {
-            if uncounted[end] {
-                self.terms[end].1 = self.terms[end].1.max(count);
-            }
+/// The distinct terms, and the one that each spelling became.
+fn merge(mut spellings: Vec<Term>, edges: &[Edge]) -> (Terms, Vec<u32>) {
+    let uncounted: Vec<bool> = spellings.iter().map(|term| term.count == 0.0).collect();
+    // A term without a count was seen at least as often as its heaviest edge.
+    for (end, count) in edges.iter().flat_map(|&(a, b, count)| [(a as usize, count), (b as usize, count)]) {
+        if uncounted[end] {
+            spellings[end].count = spellings[end].count.max(count);
         }
-        let mut groups = FxHashMap::<(String, bool), Vec<usize>>::default();
-        for (at, (text, _)) in self.terms.iter().enumerate() {
-            groups.entry((fold(text), is_short_capitals(text))).or_default().push(at);
-        }
-        let commonest_first = |a: &(String, f32), b: &(String, f32)| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0));
-        let mut terms: Vec<_> = groups
-            .into_values()
-            .map(|mut group| {
-                group.sort_by(|&a, &b| commonest_first(&self.terms[a], &self.terms[b]));
-                // Given counts add up. Estimates do not, or they would depend on how the edges were spelled.
-                let given: f32 = group.iter().filter(|&&at| !uncounted[at]).map(|&at| self.terms[at].1).sum();
-                let (spelling, most) = self.terms[group[0]].clone();
-                ((spelling, given.max(most)), group)
-            })
-            .collect();
-        terms.sort_by(|a, b| commonest_first(&a.0, &b.0));
-        let mut merged = vec![0; self.terms.len()];
-        for ((_, group), term) in terms.iter().zip(0..) {
-            group.iter().for_each(|&at| merged[at] = term);
-        }
-        (Terms::new(&terms.into_iter().map(|(term, _)| term).collect::<Vec<_>>()), merged)
     }
+    let mut groups = FxHashMap::<(String, bool), Vec<usize>>::default();
+    for (at, term) in spellings.iter().enumerate() {
+        groups.entry((fold(&term.text), is_short_capitals(&term.text))).or_default().push(at);
+    }
+    let mut terms: Vec<_> = groups
+        .into_values()
+        .map(|mut group| {
+            group.sort_by(|&a, &b| spellings[a].commonest_first(&spellings[b]));
+            // Given counts add up. Estimates do not, or they would depend on how the edges were spelled.
+            let given: f32 = group.iter().filter(|&&at| !uncounted[at]).map(|&at| spellings[at].count).sum();
+            let commonest = spellings[group[0]].clone();
+            (Term { count: given.max(commonest.count), ..commonest }, group)
+        })
+        .collect();
+    terms.sort_by(|a, b| a.0.commonest_first(&b.0));
+    let mut merged = vec![0; spellings.len()];
+    for ((_, group), term) in terms.iter().zip(0..) {
+        group.iter().for_each(|&at| merged[at] = term);
+    }
+    (Terms::new(&terms.into_iter().map(|(term, _)| term).collect::<Vec<_>>()), merged)
 }
 
 fn ascending(a: u32, b: u32) -> (u32, u32) {

@@ -21,7 +21,7 @@ macro_rules! elements {
         }
     )*};
 }
-elements!(u8 => U8, i8 => I8, u32 => U32, f32 => F32);
+elements!(u8 => U8, i8 => I8, u32 => U32, u64 => U64, f32 => F32);
 
 /// A read-only slice, in memory or in a mapped file. Clones share it.
 #[derive(Clone)]
@@ -107,6 +107,34 @@ impl<T: Stored> Stored for Option<T> {
     fn load(name: &str, file: &ArrayReader) -> Result<Self> {
         (usize::load(&format!("{name}.present"), file)? == 1).then(|| T::load(name, file)).transpose()
     }
+}
+
+/// A small value, stored as JSON.
+#[derive(Clone, Debug, Default)]
+pub struct Json<T>(pub T);
+
+impl<T: serde::Serialize + serde::de::DeserializeOwned> Stored for Json<T> {
+    fn save(&self, name: &str, out: &mut ArrayWriter) -> Result<()> {
+        Array::from(serde_json::to_vec(&self.0)?).save(name, out)
+    }
+
+    fn load(name: &str, file: &ArrayReader) -> Result<Self> {
+        Ok(Self(serde_json::from_slice(&Array::<u8>::load(name, file)?)?))
+    }
+}
+
+/// A safetensors file that holds `value` under `name`.
+pub fn to_bytes(name: &str, value: &impl Stored) -> Result<Vec<u8>> {
+    let mut arrays = ArrayWriter::default();
+    value.save(name, &mut arrays)?;
+    arrays.into_bytes()
+}
+
+/// A zstd frame with its size and a checksum, as [`ArrayReader::from_zstd`] reads it.
+pub fn compress(bytes: &[u8], level: i32) -> Result<Vec<u8>> {
+    let mut compressor = zstd::bulk::Compressor::new(level)?;
+    compressor.include_checksum(true)?;
+    Ok(compressor.compress(bytes)?)
 }
 
 struct Entry {

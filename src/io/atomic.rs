@@ -22,6 +22,11 @@ pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Whether two paths lead to one existing file.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
 /// The XXH3 hash of a file, in hexadecimal.
 pub fn checksum(path: &Path) -> Result<String> {
     let hash = || -> io::Result<u64> {

@@ -1,6 +1,7 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
+use rayon::prelude::*;
 
 use super::Array;
 use crate::stored_fields;
@@ -44,10 +45,6 @@ impl<T: Pod> Rows<T> {
 
     pub fn get(&self, row: u32) -> &[T] {
         &self.values[self.span(row)]
-    }
-
-    pub fn values(&self) -> &[T] {
-        &self.values
     }
 
     pub fn into_values(self) -> Array<T> {
@@ -109,9 +106,9 @@ pub struct Keyed {
 stored_fields!(Keyed { order });
 
 impl Keyed {
-    pub fn new<K: Ord>(items: usize, key_of: impl Fn(u32) -> K) -> Self {
+    pub fn new<K: Ord + Send>(items: usize, key_of: impl Fn(u32) -> K + Sync) -> Self {
         let mut order: Vec<u32> = (0..items as u32).collect();
-        order.sort_by_cached_key(|&item| key_of(item));
+        order.par_sort_by_cached_key(|&item| key_of(item));
         Self { order: order.into() }
     }
 

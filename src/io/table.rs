@@ -12,15 +12,15 @@ const HEADER_ROWS: usize = 30;
 
 /// A column that a reader wants, under any of its usual headers.
 #[derive(Clone, Copy)]
-pub struct Column {
+pub struct Column<'a> {
     /// In lower case with spaces, best first.
-    pub headers: &'static [&'static str],
+    pub headers: &'a [&'a str],
     pub required: bool,
 }
 
 /// The columns of one kind of table.
-pub struct Layout<const N: usize> {
-    pub columns: [Column; N],
+pub struct Layout<'a, const N: usize> {
+    pub columns: [Column<'a>; N],
     /// Whether a first row is data, in the order of `columns`, so that the file has no header.
     pub is_data: fn(&[&str]) -> bool,
 }
@@ -37,18 +37,38 @@ struct Shape<const N: usize> {
     skip: usize,
     width: usize,
     places: [Option<usize>; N],
+    prose: Option<usize>,
 }
 
 impl<const N: usize> Table<N> {
-    pub fn open(source: Source, layout: &Layout<N>) -> Result<Self> {
+    /// Of a workbook, opens the one sheet that has the layout's columns.
+    pub fn open(mut source: Source, layout: &Layout<N>) -> Result<Self> {
+        let further = std::mem::take(&mut source.sheets).into_iter().map(|sheet| Self::open_sheet(sheet, layout));
+        let mut further = further.flatten();
+        let table = Self::open_sheet(source, layout).or_else(|error| further.next().ok_or(error))?;
+        if let Some(rival) = further.next() {
+            bail!(
+                "{} and {} both hold such a table; save each as a file of its own",
+                table.source.name,
+                rival.source.name
+            );
+        }
+        Ok(table)
+    }
+
+    /// Whether the file has a header with the layout's columns.
+    pub fn is_headed(source: &Source, layout: &Layout<N>) -> bool {
+        let headed =
+            |source: &Source| splits(source).iter().any(|(mark, rows)| layout.find_header(*mark, rows).is_some());
+        headed(source) || source.sheets.iter().any(headed)
+    }
+
+    fn open_sheet(source: Source, layout: &Layout<N>) -> Result<Self> {
         let name = &source.name;
         let first = source.head.lines().zip(1..).find(|(line, _)| !line.trim().is_empty());
         let (line, number) = first.with_context(|| format!("{name}:1: the file is empty"))?;
         readable(line).with_context(|| format!("{name}:{number}"))?;
-        let splits = SEPARATORS.map(|separator| {
-            let rows = reader(source.head.as_bytes(), separator).into_records().map_while(Result::ok);
-            (separator, rows.take(HEADER_ROWS).collect::<Vec<_>>())
-        });
+        let splits = splits(&source);
         let headed = splits.iter().find_map(|(separator, rows)| layout.find_header(*separator, rows));
         let shape = headed.or_else(|| splits.iter().find_map(|(separator, rows)| layout.find_data(*separator, rows)));
         let shape = shape.with_context(|| {
@@ -61,6 +81,12 @@ impl<const N: usize> Table<N> {
             )
         })?;
         Ok(Self { source, shape })
+    }
+
+    /// Lets a column hold running text: its cells keep their outer spaces, and may have many lines.
+    pub fn with_prose(mut self, column: usize) -> Self {
+        self.shape.prose = Some(column);
+        self
     }
 
     pub fn has(&self, column: usize) -> bool {
@@ -110,33 +136,37 @@ impl<const N: usize> Shape<N> {
     fn cells<'a>(&self, row: &'a StringRecord) -> Result<[&'a str; N]> {
         readable(row.as_slice())?;
         let cells = self.places.map(|place| place.and_then(|place| row.get(place)).unwrap_or(""));
-        let runaway = |cell: &&str| {
-            cell.contains('\n')
+        let runaway = |(column, cell): (usize, &&str)| {
+            Some(column) != self.prose
+                && cell.contains('\n')
                 && (cell.ends_with('\n') || self.separator != b' ' && cell.contains(self.separator as char))
         };
-        ensure!(!cells.iter().any(runaway), "a quote opens here and is not closed on this line");
+        ensure!(!cells.iter().enumerate().any(runaway), "a quote opens here and is not closed on this line");
         let found = filled(row);
         ensure!(
             found <= self.width,
             "the row has {found} cells, not {}; put a cell that holds the separator in quotes",
             self.width
         );
-        Ok(cells.map(str::trim))
+        Ok(std::array::from_fn(|column| if Some(column) == self.prose { cells[column] } else { cells[column].trim() }))
     }
 }
 
-impl<const N: usize> Layout<N> {
+impl<const N: usize> Layout<'_, N> {
     fn find_header(&self, separator: u8, rows: &[StringRecord]) -> Option<Shape<N>> {
         rows.iter().enumerate().find_map(|(at, row)| {
-            let headers: Vec<_> =
-                row.iter().map(|cell| cell.trim_matches([' ', '#']).to_lowercase().replace(['_', '-'], " ")).collect();
+            let headers: Vec<_> = row.iter().map(header_key).collect();
             let places = self.columns.map(|column| {
                 column.headers.iter().find_map(|wanted| headers.iter().position(|header| header == wanted))
             });
             let complete = self.columns.iter().zip(places).all(|(column, place)| place.is_some() || !column.required);
             // A header of one word fits every separator, and prose can hold any word.
-            let convincing = places.iter().flatten().count() >= if separator == b' ' { row.len().max(2) } else { 2 };
-            (complete && convincing).then_some(Shape { separator, skip: at + 1, width: row.len(), places })
+            let is_only = SEPARATORS
+                .iter()
+                .all(|&mark| mark == separator || mark == b' ' || !row.as_slice().contains(mark as char));
+            let least = if separator == b' ' { row.len().max(2) } else { 2 - usize::from(is_only && at == 0) };
+            let convincing = places.iter().flatten().count() >= least;
+            (complete && convincing).then_some(Shape { separator, skip: at + 1, width: row.len(), places, prose: None })
         })
     }
 
@@ -144,8 +174,28 @@ impl<const N: usize> Layout<N> {
         let skip = rows.iter().position(|row| filled(row) > 0 && !row[0].starts_with('#'))?;
         let cells: Vec<_> = rows[skip].iter().take(filled(&rows[skip])).map(str::trim).collect();
         let places = std::array::from_fn(|place| (place < cells.len()).then_some(place));
-        (self.is_data)(&cells).then_some(Shape { separator, skip, width: cells.len(), places })
+        (self.is_data)(&cells).then_some(Shape { separator, skip, width: cells.len(), places, prose: None })
     }
+}
+
+/// The first rows, as each separator would part them.
+fn splits(source: &Source) -> [(u8, Vec<StringRecord>); 5] {
+    SEPARATORS.map(|separator| {
+        let rows = reader(source.head.as_bytes(), separator).into_records().map_while(Result::ok);
+        (separator, rows.take(HEADER_ROWS).collect())
+    })
+}
+
+/// A header as layouts spell it: `Patient_ID` and `patientId` are both `patient id`.
+pub fn header_key(header: &str) -> String {
+    let (mut key, mut after_small) = (String::new(), false);
+    for c in header.trim_matches([' ', '#']).chars() {
+        if std::mem::replace(&mut after_small, c.is_lowercase()) && c.is_uppercase() {
+            key.push(' ');
+        }
+        key.extend(if "_-.".contains(c) { ' ' } else { c }.to_lowercase());
+    }
+    key
 }
 
 fn reader<R: Read>(text: R, separator: u8) -> csv::Reader<R> {

@@ -1,71 +1,72 @@
-//! OBO 1.2 and 1.4. Only ids, names, synonyms and obsolescence are read, so that a fault in
-//! any other tag costs nothing.
+//! OBO 1.2 and 1.4. Only the tags that surfcon uses are read, so that a fault in any other costs nothing.
 
 use anyhow::{Context, Result, ensure};
-use rustc_hash::FxHashMap;
 
-use super::{Concept, Scope};
+use super::entries::{Entries, Entry};
+use super::{About, OBO, Scope, SynonymType, Terminology};
 use crate::io::{Progress, Source};
-use crate::text::{checked_term, thousands, tidy};
+use crate::text::{checked_term, tidy};
 
 pub fn recognises(head: &str) -> bool {
     head.lines().map(str::trim).any(|line| line == "[Term]" || line.starts_with("format-version:"))
 }
 
-#[derive(Default)]
-struct Stanza {
-    line: usize,
-    id: String,
-    label: Option<String>,
-    synonyms: Vec<(String, Scope)>,
-    obsolete: bool,
-}
-
-pub fn read(source: Source, progress: &dyn Progress) -> Result<Vec<Concept>> {
+pub fn read(source: Source, progress: &dyn Progress) -> Result<Terminology> {
     let file = source.name.clone();
-    let (mut stanzas, mut in_term) = (Vec::<Stanza>::new(), false);
+    let (mut stanzas, mut about, mut section) = (Vec::<(usize, Entry)>::new(), About::default(), Section::Header);
     source.for_each_line(|number, line| {
         let line = line.trim();
         if line.starts_with('[') {
-            in_term = line.starts_with("[Term]");
-            stanzas.extend(in_term.then(|| Stanza { line: number, ..Stanza::default() }));
-        } else if let (true, Some(stanza), Some((tag, value))) = (in_term, stanzas.last_mut(), line.split_once(':')) {
-            stanza.set(tag.trim(), value.trim())?;
+            section = if line.starts_with("[Term]") { Section::Term } else { Section::Other };
+            stanzas.extend((section == Section::Term).then(|| (number, Entry::default())));
+        } else if let Some((tag, value)) = line.split_once(':') {
+            match (section, stanzas.last_mut()) {
+                (Section::Term, Some((_, entry))) => entry.set(tag.trim(), value.trim())?,
+                (Section::Header, _) => declare(&mut about, tag.trim(), value.trim()),
+                _ => {}
+            }
         }
         Ok(())
     })?;
-    // Stanzas that share an id describe one concept.
-    let (mut merged, mut places) = (Vec::<Stanza>::new(), FxHashMap::default());
-    for stanza in stanzas {
-        ensure!(!stanza.id.is_empty(), "{file}:{}: the term has no id", stanza.line);
-        let place = *places.entry(stanza.id.clone()).or_insert(merged.len());
-        match merged.get_mut(place) {
-            Some(first) => {
-                first.label = first.label.take().or(stanza.label);
-                first.synonyms.extend(stanza.synonyms);
-                first.obsolete |= stanza.obsolete;
-            }
-            None => merged.push(stanza),
-        }
+    let mut entries = Entries::default();
+    for (line, entry) in stanzas {
+        ensure!(!entry.id.is_empty(), "{file}:{line}: the term has no id");
+        entries.merge(entry);
     }
-    let total = merged.len();
-    let live = merged.into_iter().filter(|stanza| !stanza.obsolete).filter_map(|stanza| {
-        Some(Concept {
-            id: stanza.id,
-            names: [(stanza.label?, Scope::Exact)].into_iter().chain(stanza.synonyms).collect(),
-        })
-    });
-    let concepts: Vec<_> = live.collect();
-    if concepts.len() < total {
-        progress.note(&format!("{file}: skipped {} obsolete or unnamed terms", thousands(total - concepts.len())));
-    }
-    Ok(concepts)
+    Ok(entries.finish(about, &file, progress))
 }
 
-impl Stanza {
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Header,
+    Term,
+    Other,
+}
+
+fn declare(about: &mut About, tag: &str, value: &str) {
+    let (first, rest) = value.split_once(' ').unwrap_or((value, ""));
+    match tag {
+        "ontology" if first.contains("://") => about.url = first.to_owned(),
+        "ontology" => about.url = format!("{OBO}{}.owl", first.trim_end_matches(".obo").trim_end_matches(".owl")),
+        "idspace" => _ = about.prefixes.insert(first.to_owned(), rest.split(' ').next().unwrap_or_default().to_owned()),
+        "synonymtypedef" => about.synonym_types.push(SynonymType { id: first.to_owned(), label: quoted(rest.trim()) }),
+        _ => {}
+    }
+}
+
+/// The text within a value's opening quotes.
+fn quoted(value: &str) -> String {
+    tidy(&unescape(value.strip_prefix('"').unwrap_or(value), |rest| rest.starts_with('"')).0)
+}
+
+impl Entry {
     fn set(&mut self, tag: &str, value: &str) -> Result<()> {
         match tag {
             "id" => self.id = unquoted(value),
+            "def" => self.definition = quoted(value),
+            "is_a" => self.parents.push(unquoted(value)),
+            "alt_id" => self.former_ids.push(unquoted(value)),
+            "replaced_by" => self.replaced_by.push(unquoted(value)),
             "name" => {
                 self.label =
                     Some(unquoted(value)).filter(|name| !name.is_empty()).map(|name| checked_term(&name)).transpose()?

@@ -1,9 +1,12 @@
 use std::ops::Range;
+use std::path::PathBuf;
 
-use rustc_hash::FxHashSet;
+use anyhow::Result;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Concept, Scope};
-use crate::io::{Array, Keyed, Strings};
+use super::{About, Concept, Retired, Scope, Terminology};
+use crate::io::{Array, Json, Keyed, Progress, Rows, Strings};
 use crate::stored_fields;
 use crate::text::fold;
 
@@ -17,11 +20,17 @@ pub struct Kb {
     scopes: Array<u8>,
     by_id: Keyed,
     by_name: Keyed,
+    definitions: Strings,
+    parents: Rows<u32>,
+    /// Three strings for each retired id: the id, its label and its successor.
+    retired: Strings,
+    by_retired_id: Keyed,
+    about: Json<About>,
 }
-stored_fields!(Kb { ids, starts, names, scopes, by_id, by_name });
+stored_fields!(Kb { ids, starts, names, scopes, by_id, by_name, definitions, parents, retired, by_retired_id, about });
 
 impl Kb {
-    pub fn new(concepts: &[Concept]) -> Self {
+    pub fn new(Terminology { concepts, retired, about }: &Terminology) -> Self {
         let (mut starts, mut kept) = (vec![0], Vec::new());
         for concept in concepts {
             let mut seen = FxHashSet::default();
@@ -30,7 +39,16 @@ impl Kb {
         }
         let ids: Strings = concepts.iter().map(|concept| &concept.id).collect();
         let names: Strings = kept.iter().map(|(name, _)| name).collect();
+        let places: FxHashMap<&str, u32> = concepts.iter().map(|concept| concept.id.as_str()).zip(0..).collect();
+        let parents = |concept: &Concept| {
+            Vec::from_iter(concept.parents.iter().filter_map(|id| places.get(id.as_str()).copied()))
+        };
         Self {
+            definitions: concepts.iter().map(|concept| &concept.definition).collect(),
+            parents: concepts.iter().map(parents).collect(),
+            retired: retired.iter().flat_map(|old| [&old.id, &old.label, &old.replaced_by]).collect(),
+            by_retired_id: Keyed::new(retired.len(), |old| retired[old as usize].id.to_lowercase()),
+            about: Json(about.clone()),
             by_id: Keyed::new(ids.len(), |concept| ids.get(concept).to_lowercase()),
             by_name: Keyed::new(names.len(), |name| fold(names.get(name))),
             scopes: kept.iter().map(|&&(_, scope)| scope as u8).collect(),
@@ -40,12 +58,17 @@ impl Kb {
         }
     }
 
-    /// The concepts that this KB was made from.
+    pub fn read_all(paths: &[PathBuf], progress: &dyn Progress) -> Result<Vec<Self>> {
+        progress.start("reading the KB", 0);
+        paths.par_iter().map(|path| Ok(Self::new(&super::read(path, progress)?))).collect()
+    }
+
+    /// The concepts with their names alone, as training reads them.
     pub fn to_concepts(&self) -> Vec<Concept> {
         let names =
             |concept| self.names_of(concept).map(|name| (self.name(name).to_owned(), self.scope(name))).collect();
         (0..self.len() as u32)
-            .map(|concept| Concept { id: self.id(concept).to_owned(), names: names(concept) })
+            .map(|concept| Concept { id: self.id(concept).to_owned(), names: names(concept), ..Concept::default() })
             .collect()
     }
 
@@ -70,6 +93,32 @@ impl Kb {
     pub fn find(&self, id: &str) -> Option<u32> {
         let found = self.by_id.find(&id.to_lowercase(), |concept| self.id(concept).to_lowercase());
         found.iter().find(|&&concept| self.id(concept) == id).or(found.first().filter(|_| found.len() == 1)).copied()
+    }
+
+    pub fn definition(&self, concept: u32) -> &str {
+        self.definitions.get(concept)
+    }
+
+    pub fn parents(&self, concept: u32) -> &[u32] {
+        self.parents.get(concept)
+    }
+
+    /// The few concepts, such as HPO's `All`, that stand above all others. A KB with many trees has none.
+    pub fn roots(&self) -> Vec<u32> {
+        const MOST: usize = 20;
+        let parents: FxHashSet<u32> = self.parents.iter().flatten().copied().collect();
+        let roots: Vec<u32> = parents.into_iter().filter(|&parent| self.parents(parent).is_empty()).collect();
+        if roots.len() <= MOST { roots } else { Vec::new() }
+    }
+
+    pub fn retired(&self, id: &str) -> Option<Retired> {
+        let field = |old: u32, at: u32| self.retired.get(3 * old + at).to_owned();
+        let &old = self.by_retired_id.find(&id.to_lowercase(), |old| field(old, 0).to_lowercase()).first()?;
+        Some(Retired { id: field(old, 0), label: field(old, 1), replaced_by: field(old, 2) })
+    }
+
+    pub fn about(&self) -> &About {
+        &self.about.0
     }
 
     /// Every label and synonym, of any scope.

@@ -27,7 +27,7 @@ pub fn read(source: Source) -> Result<Vec<Concept>> {
         ensure!(!id.is_empty(), "the concept id is missing");
         let scope = if scope.is_empty() { Scope::Exact } else { scope.parse()? };
         let place = *places.entry(id.clone()).or_insert_with(|| {
-            concepts.push(Concept { id, names: Vec::new() });
+            concepts.push(Concept { id, ..Concept::default() });
             concepts.len() - 1
         });
         let names = &mut concepts[place].names;

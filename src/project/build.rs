@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::files::{self, Mapped};
-use super::inputs::{self, BuildOptions, Earlier};
+use super::inputs::{self, BuildOptions, Counted, Earlier};
 use super::manifest::{self, Manifest, Recipe, Start};
 use super::{demo, examples, hub};
 use crate::curate::{Decision, Ledger, Store, Target, Verdict};
@@ -33,21 +33,22 @@ pub fn build(
     let is_free = !folder.exists()
         || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none())
         || folder.read_dir().is_ok_and(|mut entries| entries.any(is_ours));
-    let earlier = folder.join(manifest::FILE).exists().then(|| Manifest::read(folder)).transpose()?;
+    let is_project = folder.join(manifest::FILE).exists();
     ensure!(
-        earlier.is_some() || is_free,
+        is_project || is_free,
         "{} is neither a project nor an empty folder; name a new folder with -p",
         folder.display()
     );
+    // A new project's folder is made only once its inputs have been read.
+    let held = is_project.then(|| lock(folder)).transpose()?;
+    let earlier = is_project.then(|| Manifest::read(folder)).transpose()?;
     let earlier = earlier.as_ref().map(|manifest| Earlier { folder, manifest });
 
     let mut recipe = options.recipe(earlier.map(|earlier| &earlier.manifest.recipe), progress)?;
-    let (graph, same_graph) = inputs::graph(options, &recipe, earlier, progress)?;
-    let mut kbs = inputs::kbs(options, &recipe, earlier, progress)?;
-    let snapshots: Vec<Kb> =
-        (0..kbs.len().max(1)).map(|place| Kb::new(kbs.get(place).map_or(&[], Vec::as_slice))).collect();
-    let decisions = decisions(folder, &snapshots[0], &graph)?;
-    recipe.decisions = xxh3_64(decisions.iter().map(|decision| decision.id.as_str()).collect::<String>().as_bytes());
+    let path = folder.join(files::DECISIONS);
+    let store = path.exists().then(|| Store::open(&path)).transpose()?;
+    let log = store.as_ref().map(Store::read).transpose()?.unwrap_or_default();
+    recipe.decisions = xxh3_64(log.iter().map(|decision| decision.id.as_str()).collect::<String>().as_bytes());
     let is_whole = |earlier: Earlier| {
         earlier
             .manifest
@@ -65,15 +66,21 @@ pub fn build(
     let pretrained =
         recipe.encoder.as_ref().map(|name| Pretrained::read(&hub::locate(name, progress)?, device)).transpose()?;
 
-    let _lock = lock(folder)?;
+    let snapshots = inputs::kbs(options, &recipe, earlier, progress)?;
+    let Counted { graph, summary, extractor, evidence, is_kept } =
+        inputs::graph(options, &recipe, &snapshots, earlier, progress)?;
+    let decisions = store.map(|store| decisions(store, &snapshots[0], &graph)).transpose()?.unwrap_or_default();
+
+    let _lock = held.map_or_else(|| lock(folder), Ok)?;
     let same_features = |earlier: &Earlier| {
-        same_graph && (earlier.manifest.recipe.seed, earlier.manifest.recipe.budget) == (recipe.seed, recipe.budget)
+        is_kept && (earlier.manifest.recipe.seed, earlier.manifest.recipe.budget) == (recipe.seed, recipe.budget)
     };
     let observed = earlier.filter(same_features).and_then(|earlier| earlier.part(files::OBSERVED));
     let observed = observed.unwrap_or_else(|| {
         Observed::new(&graph, recipe.budget.neighbours, recipe.budget.top_level, recipe.seed, progress)
     });
-    let rejected = learn_from(&decisions, &snapshots[0], &mut kbs);
+    let mut kbs: Vec<_> = snapshots.iter().map(Kb::to_concepts).collect();
+    let rejected = learn_from(&decisions, &snapshots[0], &mut kbs[0]);
     let Recipe { contexts, budget, seed, .. } = recipe;
     let material = Material {
         graph: &graph,
@@ -96,6 +103,9 @@ pub fn build(
     for (place, kb) in snapshots.iter().enumerate() {
         files::write(folder, &mut manifest, &files::kb(place), kb)?;
     }
+    manifest.counted = summary;
+    extractor.iter().try_for_each(|extractor| files::write(folder, &mut manifest, files::EXTRACTOR, extractor))?;
+    evidence.iter().try_for_each(|evidence| files::write(folder, &mut manifest, files::EVIDENCE, evidence))?;
     files::write(folder, &mut manifest, files::GRAPH, &graph)?;
     files::write(folder, &mut manifest, files::TERMS, &ranker.terms)?;
     files::write(folder, &mut manifest, files::OBSERVED, &ranker.observed)?;
@@ -136,20 +146,15 @@ fn start(recipe: &Recipe) -> Result<Option<Models>> {
 }
 
 /// The decisions in force that there is something to learn from.
-fn decisions(folder: &Path, kb: &Kb, graph: &Graph) -> Result<Vec<Decision>> {
-    let path = folder.join(files::DECISIONS);
-    if !path.exists() {
-        return Ok(Vec::new());
-    }
-    let ledger = Ledger::new(Store::open(&path)?, kb.clone(), graph.terms.clone(), "")?;
+fn decisions(store: Store, kb: &Kb, graph: &Graph) -> Result<Vec<Decision>> {
+    let ledger = Ledger::new(store, kb.clone(), graph.terms.clone(), "")?;
     let teaches = |decision: &&Decision| decision.verdict != Verdict::Unsure && decision.scope == Scope::Exact;
     Ok(ledger.current().into_iter().filter(teaches).cloned().collect())
 }
 
 /// Adds accepted synonyms to the first KB's concepts, and returns the rejected pairs of names.
-fn learn_from(decisions: &[Decision], kb: &Kb, kbs: &mut Vec<Vec<Concept>>) -> Vec<[String; 2]> {
-    kbs.resize(kbs.len().max(1), Vec::new());
-    let (concepts, mut rejected) = (&mut kbs[0], Vec::new());
+fn learn_from(decisions: &[Decision], kb: &Kb, concepts: &mut Vec<Concept>) -> Vec<[String; 2]> {
+    let mut rejected = Vec::new();
     for Decision { verdict, target, .. } in decisions {
         match (verdict, target) {
             (Verdict::Accept, Target::Synonym { term, concept }) => {
@@ -162,7 +167,7 @@ fn learn_from(decisions: &[Decision], kb: &Kb, kbs: &mut Vec<Vec<Concept>>) -> V
                 };
                 let place = kb.find(&concept.id).map(|place| place as usize).or_else(added).unwrap_or(concepts.len());
                 if place == concepts.len() {
-                    concepts.push(Concept { id: concept.id.clone(), names: Vec::new() });
+                    concepts.push(Concept { id: concept.id.clone(), ..Concept::default() });
                 }
                 concepts[place].names.push((term.clone(), Scope::Exact));
             }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Manifest, files};
-use crate::io::{ArrayReader, ArrayWriter, Stored, write_atomically};
+use crate::io::{ArrayReader, Stored, compress, to_bytes, write_atomically};
 use crate::kb::Kb;
 
 macro_rules! embedded {
@@ -38,18 +38,16 @@ pub fn pack(project: &Path, kb: &Kb, examples: Vec<String>, out: &Path) -> Resul
     let mut manifest = Manifest::read(project)?;
     for (part, _) in PARTS {
         let bytes = if part == files::kb(0) {
-            let mut arrays = ArrayWriter::default();
-            kb.save(part, &mut arrays)?;
-            arrays.into_bytes()?
+            to_bytes(part, kb)?
         } else {
             std::fs::read(files::path(project, &manifest, part))?
         };
         write_atomically(&out.join(format!("{part}.safetensors.zst")), |out| {
-            Ok(out.write_all(&zstd::bulk::compress(&bytes, 19)?)?)
+            Ok(out.write_all(&compress(&bytes, 19)?)?)
         })?;
     }
     let recipe = &mut manifest.recipe;
-    for input in recipe.graph.iter_mut().chain(&mut recipe.terms).chain(&mut recipe.kbs) {
+    for input in recipe.corpus.iter_mut().chain(&mut recipe.kbs) {
         input.path = input.path.file_name().unwrap_or_default().into();
     }
     Manifest { examples, files: Default::default(), ..manifest }.write(out)

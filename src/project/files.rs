@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Manifest;
-use crate::io::{ArrayReader, ArrayWriter, Stored, write_atomically};
+use crate::io::{ArrayReader, Stored, to_bytes, write_atomically};
 
 pub const BUILDS: &str = "builds";
 pub const DECISIONS: &str = "decisions.sqlite";
@@ -16,6 +16,8 @@ pub const TERMS: &str = "terms";
 pub const OBSERVED: &str = "observed";
 pub const MODELS: &str = "models";
 pub const ASSOCIATIONS: &str = "associations";
+pub const EXTRACTOR: &str = "extractor";
+pub const EVIDENCE: &str = "evidence";
 pub const INDEX: &str = "index";
 pub const LINK_INDEX: &str = "link-index";
 
@@ -33,9 +35,7 @@ pub fn path(project: &Path, manifest: &Manifest, part: &str) -> PathBuf {
 }
 
 pub fn write(project: &Path, manifest: &mut Manifest, part: &str, value: &impl Stored) -> Result<()> {
-    let mut arrays = ArrayWriter::default();
-    value.save(part, &mut arrays)?;
-    let bytes = arrays.into_bytes()?;
+    let bytes = to_bytes(part, value)?;
     manifest.files.insert(part.to_owned(), format!("{:016x}", xxh3_64(&bytes)));
     write_atomically(&path(project, manifest, part), |out| Ok(out.write_all(&bytes)?))
 }

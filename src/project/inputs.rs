@@ -3,17 +3,27 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::manifest::{Input, Recipe, Start};
 use super::{Manifest, files};
+use crate::corpus::{Corpus, Reading};
+use crate::count::{Crf, Evidence, Job, Rules, Summary};
+use crate::extract::Extractor;
 use crate::graph::{self, Graph};
 use crate::io::{Progress, checksum, is_stdin};
-use crate::kb::{self, Concept, Kb};
+use crate::kb::{self, Kb, Terminology};
 use crate::train::Budget;
 
 /// What to build. On an existing project, whatever is left out stays as it was.
 #[derive(Clone, Debug, Default)]
 pub struct BuildOptions {
+    /// With a new corpus, no rule carries over from the last one.
+    pub corpus: Vec<PathBuf>,
+    pub rules: Rules,
+    /// A model of `extract train`.
+    pub model: Option<PathBuf>,
     pub graph: Option<PathBuf>,
     pub terms: Option<PathBuf>,
     /// The first is the KB being extended.
@@ -36,8 +46,7 @@ pub struct Earlier<'a> {
 
 impl BuildOptions {
     pub(super) fn recipe(&self, earlier: Option<&Recipe>, progress: &dyn Progress) -> Result<Recipe> {
-        let paths = self.graph.iter().chain(&self.terms).chain(&self.kbs);
-        ensure!(paths.filter(|path| is_stdin(path)).count() <= 1, "only one input can come from standard input");
+        ensure!(self.paths().filter(|path| is_stdin(path)).count() <= 1, "only one input can come from standard input");
         let again = |input: &Input| match input.checksum.is_some() && input.path.exists() {
             true => given(&input.path),
             false => {
@@ -45,13 +54,25 @@ impl BuildOptions {
                 Ok(input.clone())
             }
         };
-        let recorded = |input: fn(&Recipe) -> &Option<Input>| {
-            earlier.filter(|_| self.graph.is_none()).and_then(|recipe| input(recipe).as_ref()).map(again)
+        let same_source = earlier.filter(|_| self.graph.is_none() && self.corpus.is_empty());
+        let recorded =
+            |input: fn(&Recipe) -> &Option<Input>| same_source.and_then(|recipe| input(recipe).as_ref()).map(again);
+        let (edges, terms) = match &self.graph {
+            Some(folder) if folder.is_dir() => {
+                graph::files_in(folder).map(|(edges, terms)| (Some(edges), self.terms.clone().or(terms)))?
+            }
+            _ => (self.graph.clone(), self.terms.clone()),
         };
         let encoder = self.encoder.clone().or_else(|| earlier?.encoder.clone()).filter(|name| name != "none");
         let recipe = Recipe {
-            graph: self.graph.as_deref().map(given).or_else(|| recorded(|recipe| &recipe.graph)).transpose()?,
-            terms: self.terms.as_deref().map(given).or_else(|| recorded(|recipe| &recipe.terms)).transpose()?,
+            corpus: match same_source {
+                Some(earlier) => earlier.corpus.iter().map(again).collect::<Result<_>>()?,
+                None => self.corpus.iter().map(|path| given(path)).collect::<Result<_>>()?,
+            },
+            rules: self.rules.clone().or(same_source.map(|earlier| earlier.rules.clone()).unwrap_or_default()),
+            model: self.model.as_deref().map(given).or_else(|| recorded(|recipe| &recipe.model)).transpose()?,
+            graph: edges.as_deref().map(given).or_else(|| recorded(|recipe| &recipe.graph)).transpose()?,
+            terms: terms.as_deref().map(given).or_else(|| recorded(|recipe| &recipe.terms)).transpose()?,
             kbs: match earlier.filter(|_| self.kbs.is_empty()) {
                 Some(earlier) => earlier.kbs.iter().map(again).collect::<Result<_>>()?,
                 None => self.kbs.iter().map(|path| given(path)).collect::<Result<_>>()?,
@@ -67,9 +88,11 @@ impl BuildOptions {
             budget: self.budget.or(earlier.map(|recipe| recipe.budget)).unwrap_or_default(),
             decisions: 0,
         };
+        ensure!(recipe.inputs().next().is_some(), "there is nothing to build from; give --kb, and --corpus or --graph");
+        ensure!(recipe.graph.is_none() || recipe.corpus.is_empty(), "give a corpus or a graph, not both");
         ensure!(
-            recipe.graph.is_some() || !recipe.kbs.is_empty(),
-            "there is nothing to build from; give --graph, --kb or both"
+            !recipe.corpus.is_empty() || recipe.rules == Rules::default() && recipe.model.is_none(),
+            "the options for reading and counting text need --corpus"
         );
         ensure!(recipe.graph.is_some() || recipe.terms.is_none(), "--terms needs --graph");
         ensure!((1..=500).contains(&recipe.contexts), "the number of contexts must be from 1 to 500");
@@ -78,17 +101,33 @@ impl BuildOptions {
 
     /// Whether a stream, which has no checksum to compare, is read this time.
     pub(super) fn reads_stream(&self) -> bool {
-        self.graph.iter().chain(&self.terms).chain(&self.kbs).any(|path| !path.is_file())
+        self.paths().any(|path| is_stream(path))
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.corpus.iter().chain(&self.graph).chain(&self.terms).chain(&self.kbs)
     }
 }
 
+fn is_stream(path: &Path) -> bool {
+    is_stdin(path) || path.exists() && !path.is_file() && !path.is_dir()
+}
+
 fn given(path: &Path) -> Result<Input> {
-    let is_stream = is_stdin(path) || path.exists() && !path.is_file() && !path.is_dir();
-    Ok(if is_stream {
-        Input { path: path.to_owned(), checksum: None }
+    if is_stream(path) {
+        return Ok(Input { path: path.to_owned(), checksum: None });
+    }
+    let checksum = if path.is_dir() {
+        // A file that cannot be read is reported when it is its turn.
+        let files = Corpus::new(&[path.to_owned()], &Reading::default())?.files;
+        let each = |file: &PathBuf| {
+            format!("{}{}", file.strip_prefix(path).unwrap_or(file).display(), checksum(file).unwrap_or_default())
+        };
+        format!("{:016x}", xxh3_64(files.par_iter().map(each).collect::<String>().as_bytes()))
     } else {
-        Input { checksum: Some(checksum(path)?), path: std::path::absolute(path)? }
-    })
+        checksum(path)?
+    };
+    Ok(Input { checksum: Some(checksum), path: std::path::absolute(path)? })
 }
 
 impl Earlier<'_> {
@@ -96,45 +135,98 @@ impl Earlier<'_> {
     pub fn part<T: crate::io::Stored>(&self, part: &str) -> Option<T> {
         files::read(self.folder, self.manifest, part).ok()
     }
+
+    fn counted(&self) -> Option<Counted> {
+        let (extractor, evidence) = (self.part(files::EXTRACTOR), self.part(files::EVIDENCE));
+        let had = |part: &str| self.manifest.files.contains_key(part);
+        let is_whole = had(files::EXTRACTOR) == extractor.is_some() && had(files::EVIDENCE) == evidence.is_some();
+        let graph = self.part(files::GRAPH).filter(|_| is_whole)?;
+        Some(Counted { graph, summary: self.manifest.counted.clone(), extractor, evidence, is_kept: true })
+    }
 }
 
-/// The graph, and whether it is the earlier build's.
+/// A graph, with what counting it from text left behind.
+pub struct Counted {
+    pub graph: Graph,
+    pub summary: Option<Summary>,
+    pub extractor: Option<Extractor>,
+    pub evidence: Option<Evidence>,
+    /// Whether it is the earlier build's.
+    pub is_kept: bool,
+}
+
+impl From<Graph> for Counted {
+    fn from(graph: Graph) -> Self {
+        Self { graph, summary: None, extractor: None, evidence: None, is_kept: false }
+    }
+}
+
 pub fn graph(
     options: &BuildOptions,
     recipe: &Recipe,
+    kbs: &[Kb],
     earlier: Option<Earlier>,
     progress: &dyn Progress,
-) -> Result<(Graph, bool)> {
-    let Some(edges) = &recipe.graph else { return Ok((Graph::empty(), false)) };
-    let streamed = options.graph.iter().chain(&options.terms).any(|path| !path.is_file());
-    let same = earlier.filter(|earlier| {
-        !streamed && (&earlier.manifest.recipe.graph, &earlier.manifest.recipe.terms) == (&recipe.graph, &recipe.terms)
-    });
-    if let Some(graph) = same.and_then(|earlier| earlier.part(files::GRAPH)) {
-        return Ok((graph, true));
+) -> Result<Counted> {
+    let streamed = options.graph.iter().chain(&options.terms).chain(&options.corpus).any(|path| is_stream(path));
+    // A new release of the KB is taken in even when the text is no longer at hand. New rules cannot be.
+    let is_lost =
+        options.corpus.is_empty() && recipe.corpus.iter().any(|input| input.checksum.is_none() || !input.path.exists());
+    let is_same = |earlier: &Recipe| earlier.has_graph_of(recipe) || is_lost && earlier.rules == recipe.rules;
+    if let Some(counted) =
+        earlier.filter(|earlier| !streamed && is_same(&earlier.manifest.recipe)).and_then(|earlier| earlier.counted())
+    {
+        return Ok(counted);
     }
-    progress.start("reading the graph", 0);
-    let terms = recipe.terms.as_ref().map(|terms| source(terms, options.terms.as_deref())).transpose()?;
-    Ok((graph::read(source(edges, options.graph.as_deref())?, terms, progress)?, false))
+    if let Some(edges) = &recipe.graph {
+        progress.start("reading the graph", 0);
+        let typed = |path: &'_ Option<PathBuf>| path.clone().filter(|path| !path.is_dir());
+        let (typed_edges, typed_terms) = (typed(&options.graph), typed(&options.terms));
+        let terms = recipe.terms.as_ref().map(|terms| source(terms, typed_terms.as_deref())).transpose()?;
+        return Ok(graph::read(source(edges, typed_edges.as_deref())?, terms, progress)?.into());
+    }
+    if recipe.corpus.is_empty() {
+        return Ok(Graph::empty().into());
+    }
+    let paths = recipe
+        .corpus
+        .iter()
+        .enumerate()
+        .map(|(at, input)| Ok(source(input, options.corpus.get(at).map(PathBuf::as_path))?.to_owned()));
+    let crf = Crf::choose(recipe.model.as_ref().map(|model| model.path.as_path()), recipe.start == Start::Scratch)?;
+    let job = Job {
+        paths: &paths.collect::<Result<Vec<_>>>()?,
+        rules: &recipe.rules,
+        kbs,
+        crf,
+        approved: None,
+        seed: recipe.seed,
+    };
+    let mut harvest = job.run(progress)?;
+    let (summary, extractor) = (Some(harvest.summary.clone()), harvest.extractor.take());
+    let (graph, evidence) = harvest.into_graph()?;
+    Ok(Counted { graph, summary, extractor, evidence, is_kept: false })
 }
 
+/// There is always a first KB, though it may be empty.
 pub fn kbs(
     options: &BuildOptions,
     recipe: &Recipe,
     earlier: Option<Earlier>,
     progress: &dyn Progress,
-) -> Result<Vec<Vec<Concept>>> {
+) -> Result<Vec<Kb>> {
     progress.start("reading the KB", 0);
     let read = |(place, input): (usize, &Input)| {
         let typed = options.kbs.get(place).map(PathBuf::as_path);
         let same = earlier
-            .filter(|earlier| typed.is_none_or(Path::is_file) && earlier.manifest.recipe.kbs.get(place) == Some(input));
+            .filter(|earlier| !typed.is_some_and(is_stream) && earlier.manifest.recipe.kbs.get(place) == Some(input));
         match same.and_then(|earlier| earlier.part::<Kb>(&files::kb(place))) {
-            Some(kb) => Ok(kb.to_concepts()),
-            None => kb::read(source(input, typed)?, progress),
+            Some(kb) => Ok(kb),
+            None => Ok(Kb::new(&kb::read(source(input, typed)?, progress)?)),
         }
     };
-    recipe.kbs.iter().enumerate().map(read).collect()
+    let none = recipe.kbs.is_empty().then(|| Ok(Kb::new(&Terminology::default())));
+    recipe.kbs.iter().enumerate().map(read).chain(none).collect()
 }
 
 /// The path as the user typed it, for messages to repeat, or else as it was recorded.

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::count::{Rules, Summary};
 use crate::eval::Report;
 use crate::io::write_atomically;
 use crate::train::Budget;
 
 pub const FILE: &str = "project.json";
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 
 /// An input file, as it was when it was read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +38,12 @@ pub enum Start {
 /// All that decides what a build makes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
+    #[serde(default)]
+    pub corpus: Vec<Input>,
+    #[serde(default)]
+    pub rules: Rules,
+    /// A CRF that was given.
+    pub model: Option<Input>,
     pub graph: Option<Input>,
     pub terms: Option<Input>,
     pub kbs: Vec<Input>,
@@ -49,6 +56,27 @@ pub struct Recipe {
     pub decisions: u64,
 }
 
+impl Recipe {
+    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
+        self.corpus.iter().chain(&self.model).chain(&self.graph).chain(&self.terms).chain(&self.kbs)
+    }
+
+    /// Whether both would give one graph.
+    pub(super) fn has_graph_of(&self, other: &Self) -> bool {
+        let counting = |recipe: &Self| {
+            (
+                recipe.rules.clone(),
+                recipe.model.clone(),
+                recipe.kbs.clone(),
+                recipe.seed,
+                recipe.start == Start::Scratch,
+            )
+        };
+        (&self.graph, &self.terms, &self.corpus) == (&other.graph, &other.terms, &other.corpus)
+            && (self.corpus.is_empty() || counting(self) == counting(other))
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
     pub format: u64,
@@ -59,6 +87,8 @@ pub struct Manifest {
     pub trained_on: String,
     pub recipe: Recipe,
     pub edges: usize,
+    /// Where the graph was counted from text.
+    pub counted: Option<Summary>,
     /// The checksum of each of the build's files.
     pub files: BTreeMap<String, String>,
     /// Figures on concepts that were held out, where the KB had enough.
@@ -69,7 +99,7 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn new(build: String, trained_on: &str, recipe: Recipe, edges: usize) -> Self {
-        let (surfcon, built) = (env!("CARGO_PKG_VERSION").to_owned(), format!("{:.0}", jiff::Timestamp::now()));
+        let (surfcon, built) = (env!("CARGO_PKG_VERSION").to_owned(), crate::curate::now());
         Self {
             format: FORMAT,
             surfcon,
@@ -78,6 +108,7 @@ impl Manifest {
             trained_on: trained_on.to_owned(),
             recipe,
             edges,
+            counted: None,
             files: BTreeMap::new(),
             report: None,
             examples: Vec::new(),

@@ -22,7 +22,9 @@ pub use inputs::BuildOptions;
 pub use manifest::{Input, Manifest, Recipe, Start};
 
 use self::files::Mapped;
+use crate::count::Evidence;
 use crate::curate::{ConceptRef, Ledger, Store};
+use crate::extract::Extractor;
 use crate::graph::Terms;
 use crate::io::Stored;
 use crate::kb::Kb;
@@ -91,7 +93,7 @@ impl Project {
     /// Whether `path` is one of the project's inputs, or a file that the project itself keeps.
     pub fn owns(&self, path: &Path) -> bool {
         let (Ok(path), recipe) = (path.canonicalize(), &self.manifest.recipe) else { return false };
-        let inputs = recipe.graph.iter().chain(&recipe.terms).chain(&recipe.kbs).map(|input| input.path.clone());
+        let inputs = recipe.inputs().map(|input| input.path.clone());
         let own = self.folder.iter().flat_map(|folder| [manifest::FILE, files::BUILDS].map(|name| folder.join(name)));
         inputs
             .chain(own)
@@ -146,6 +148,26 @@ impl Project {
 
     fn part<T: Stored>(&self, part: &str) -> Result<T> {
         self.folder.as_ref().map_or_else(|| demo::part(part), |folder| files::read(folder, &self.manifest, part))
+    }
+
+    /// The KB being extended, and then the others.
+    pub fn kbs(&self) -> Result<Vec<Kb>> {
+        let further = (1..).map(files::kb).take_while(|part| self.manifest.files.contains_key(part));
+        [Ok(self.kb.clone())].into_iter().chain(further.map(|part| self.part(&part))).collect()
+    }
+
+    /// The CRF that found the project's terms, or else the embedded one.
+    pub fn extractor(&self) -> Result<Extractor> {
+        self.optional_part(files::EXTRACTOR)?.map_or_else(Extractor::embedded, Ok)
+    }
+
+    /// Where the terms stand, if they were counted from public text.
+    pub fn evidence(&self) -> Result<Option<Evidence>> {
+        self.optional_part(files::EVIDENCE)
+    }
+
+    fn optional_part<T: Stored>(&self, part: &str) -> Result<Option<T>> {
+        self.manifest.files.contains_key(part).then(|| self.part(part)).transpose()
     }
 
     /// Loads the models onto a device.

@@ -28,7 +28,7 @@ impl Observed {
     /// Keeps `most_neighbours` edges of each term. `top_level` is the features' precision.
     pub fn new(graph: &Graph, most_neighbours: usize, top_level: i8, seed: u64, progress: &dyn Progress) -> Self {
         let chance = graph.chance();
-        let features = graph::embed(&chance.weigh(&graph.edges), FEATURES, seed, progress);
+        let features = graph::embed(&chance.weigh(&graph.edges), graph.terms.len(), FEATURES, seed, progress);
         let neighbours = graph.edges.map_rows(|term, row| {
             let telling =
                 row.iter().zip(0..).map(|(&(other, count), at)| (at, chance.ppmi(term, other, count) * count.ln_1p()));

@@ -103,10 +103,6 @@ impl Ranker {
         Self { terms, observed, models, associations, index, device: device.clone(), scans, fixed_scan, feature_scan }
     }
 
-    pub fn into_models(self) -> Models {
-        self.models
-    }
-
     /// Runs `answer` on each text's query, in parallel, and returns the answers in order.
     pub fn map_queries<S: AsRef<str> + Sync, A: Send>(
         &self,

@@ -29,6 +29,62 @@ pub fn split_common<'a>(a: &'a str, b: &'a str) -> (&'a str, [&'a str; 2], &'a s
     (&a[..start], [&a[start..a.len() - end], &b[start..b.len() - end]], &a[a.len() - end..])
 }
 
+/// A regular way in which one spelling of a name differs from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variant {
+    Plural,
+    Singular,
+    British,
+    American,
+}
+
+impl Variant {
+    /// How the plain term `new` varies `known`, if it does so regularly.
+    pub fn of(new: &str, known: &str) -> Option<Self> {
+        const ENDINGS: [(&str, &str); 9] = [
+            ("s", ""),
+            ("es", ""),
+            ("ies", "y"),
+            ("es", "is"),
+            ("ae", "a"),
+            ("i", "us"),
+            ("a", "um"),
+            ("a", "on"),
+            ("ta", ""),
+        ];
+        const SPELLINGS: [(&str, &str); 9] = [
+            ("ae", "e"),
+            ("oe", "e"),
+            ("our", "or"),
+            ("isation", "ization"),
+            ("ised", "ized"),
+            ("ising", "izing"),
+            ("tre", "ter"),
+            ("bre", "ber"),
+            ("sulph", "sulf"),
+        ];
+        let is_plural = |many: &str, one: &str| {
+            ENDINGS.iter().any(|(plural, singular)| {
+                many.strip_suffix(plural).is_some_and(|stem| stem.len() > 2 && one.strip_suffix(singular) == Some(stem))
+            })
+        };
+        let american = |text: &str| {
+            SPELLINGS.iter().fold(text.to_owned(), |text, (british, american)| text.replace(british, american))
+        };
+        match () {
+            _ if new == known => None,
+            _ if is_plural(new, known) => Some(Self::Plural),
+            _ if is_plural(known, new) => Some(Self::Singular),
+            _ if american(new) != american(known) => None,
+            _ => Some(if likeness(new, &american(new)) < likeness(known, &american(new)) {
+                Self::British
+            } else {
+                Self::American
+            }),
+        }
+    }
+}
+
 /// `plain` with one slip of the keyboard in a long word: a letter swapped, dropped, doubled or replaced.
 pub fn misspell(plain: &str, random: &mut fastrand::Rng) -> String {
     let mut chars: Vec<char> = plain.chars().collect();

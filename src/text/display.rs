@@ -10,7 +10,27 @@ pub fn printable(text: &str) -> String {
 
 /// Printable text with single spaces between words and none around them.
 pub fn tidy(text: &str) -> String {
+    let is_tidy = text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+        && text.trim_ascii().len() == text.len()
+        && !text.contains("  ");
+    if is_tidy {
+        return text.to_owned();
+    }
     printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A cell that no spreadsheet will run as a formula.
+pub fn for_spreadsheet(cell: &str) -> String {
+    if is_formula(cell) { format!("'{cell}") } else { cell.to_owned() }
+}
+
+/// Undoes [`for_spreadsheet`].
+pub fn from_spreadsheet(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(cell)
+}
+
+fn is_formula(cell: &str) -> bool {
+    cell.trim_start_matches('\'').starts_with(['=', '+', '-', '@', '\t', '\r'])
 }
 
 /// Exactly `width` terminal cells of `text`: padded, or cut with an ellipsis.

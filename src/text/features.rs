@@ -96,7 +96,7 @@ impl Vocabulary {
         )
     }
 
-    fn new(keys: Array<u32>) -> Self {
+    pub fn new(keys: Array<u32>) -> Self {
         Self { rows: std::sync::Arc::new(keys.iter().copied().zip(0..).collect()), keys }
     }
 

@@ -5,12 +5,12 @@ use unicode_normalization::UnicodeNormalization;
 use super::tidy;
 
 /// Twice the longest names that OMOP allows.
-pub const MAX_TERM_CHARS: usize = 2000;
+const MAX_TERM_CHARS: usize = 2000;
 
 /// A term as users typed it, with its spacing tidied, or the reason why it is no term.
 pub fn checked_term(text: &str) -> Result<String> {
     let term = tidy(text);
-    ensure!(!fold(&term).is_empty(), "the term is empty");
+    ensure!(term.bytes().any(|byte| byte.is_ascii_alphanumeric()) || !fold(&term).is_empty(), "the term is empty");
     let length = term.chars().count();
     ensure!(length <= MAX_TERM_CHARS, "the term has {length} characters; the limit is {MAX_TERM_CHARS}");
     Ok(term)
@@ -39,7 +39,9 @@ pub fn fold(text: &str) -> String {
         (_, ',', after) if after.is_whitespace() && at > 0 => None,
         (_, c, _) => Some(c),
     });
-    tidy(&spaced.collect::<String>())
+    let mut folded = String::with_capacity(text.len());
+    folded.extend(spaced);
+    tidy(&folded)
 }
 
 /// The words that models read: the folded term without punctuation, Greek letters

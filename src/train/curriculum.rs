@@ -21,7 +21,7 @@ const CATCH_UP_WEIGHT: f32 = 2.0;
 /// Queries from each held-out concept that are not graph terms.
 const OOV_QUERIES: usize = 3;
 /// Past this many names a concept is drawn no more often.
-const NAMES_WEIGHED: usize = 6;
+pub const NAMES_WEIGHED: usize = 6;
 const MOST_HELD_CONCEPTS: usize = 8000;
 const MOST_HELD_NAMES: usize = 5000;
 /// With fewer, what is fitted or measured on them would be noise.

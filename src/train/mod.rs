@@ -86,7 +86,7 @@ pub fn train(mut material: Material, device: &Device, progress: &dyn Progress) -
         return Ok((ranker, None));
     }
     let report = fit_ranking(&mut ranker, &material, &curriculum, &held, &mut random, progress)?;
-    let fitted = ranker.into_models();
+    let fitted = ranker.models;
     let mut ranker = school.teach(&curriculum.lessons_with(&held), steps / 4, 0.7, Some(fitted), progress)?;
     ranker.find_kin(progress)?;
     Ok((ranker, report))

@@ -117,12 +117,12 @@ pub fn fit_link_fusion(
             }
             Some(_) => {
                 queries.extend(taken.into_iter().map(|(name, _)| (name, Some(reduced.len() as u32))));
-                reduced.push(Concept { id: concept.id.clone(), names });
+                reduced.push(Concept { id: concept.id.clone(), names, ..Concept::default() });
             }
             None => {}
         }
     }
-    let kb = Kb::new(&reduced);
+    let kb = Kb::new(&reduced.into());
     queries.retain(|(name, _)| kb.spelled(name).is_empty());
     random.shuffle(&mut queries);
     queries.truncate(LINK_QUERIES);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use fastrand::Rng;
 
 use super::Material;
-use super::curriculum::Curriculum;
+use super::curriculum::{Curriculum, NAMES_WEIGHED};
 use crate::graph::Sparse;
 use crate::io::Progress;
 use crate::math::{Matrix, Vectors};
@@ -102,7 +102,7 @@ impl<'a> School<'a> {
 
     /// A seeded encoder takes only the steps that its KB calls for. A new one takes enough to learn spelling.
     pub fn steps(&self, lessons: &Lessons) -> usize {
-        let pairs: usize = lessons.groups.iter().map(|group| group.names.len().min(6)).sum();
+        let pairs: usize = lessons.groups.iter().map(|group| group.names.len().min(NAMES_WEIGHED)).sum();
         let steps =
             (pairs / 80).clamp(if self.material.start.is_some() { 0 } else { 100 }, self.material.budget.encoder_steps);
         // A teacher has more to teach.

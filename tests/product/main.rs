@@ -3,9 +3,11 @@
 mod commands;
 mod curation;
 mod encoders;
+mod privacy;
 mod ranking;
 mod readers;
 mod screen;
 mod support;
 #[cfg(unix)]
 mod terminal;
+mod text;

@@ -90,7 +90,7 @@ fn a_score_ignores_the_rest_of_the_batch() {
 fn a_score_ignores_whether_the_candidate_is_in_the_kb() {
     let mut without_kb = Project::demo().unwrap();
     assert!(suggest("vitamin c", 20).iter().any(|found| !without_kb.kb.spelled(&found.term).is_empty()));
-    without_kb.kb = surfcon::kb::Kb::new(&[]);
+    without_kb.kb = surfcon::kb::Kb::new(&Default::default());
     assert_eq!(
         without_kb.engine(&Device::cpu()).unwrap().suggest(&QUERIES, 20).unwrap(),
         DEMO.suggest(&QUERIES, 20).unwrap()

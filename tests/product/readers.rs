@@ -24,7 +24,7 @@ fn expect(edges: &[(&str, &str, f32)]) -> Vec<(String, String, f32)> {
 }
 
 fn read_kb(content: &str) -> Vec<Concept> {
-    kb::read(&Desk::new().write("kb", content), &Silent).unwrap()
+    kb::read(&Desk::new().write("kb", content), &Silent).unwrap().concepts
 }
 
 #[test]
@@ -86,8 +86,13 @@ fn ids_keep_their_zeros() {
 fn one_vocabulary_in_each_layout_loads_equal() {
     let names = |names: &[&str]| names.iter().map(|&name| (name.to_owned(), Scope::Exact)).collect();
     let wanted = [
-        Concept { id: "HP:1".into(), names: names(&["Fever", "pyrexia"]) },
-        Concept { id: "HP:2".into(), names: names(&["Rash"]) },
+        Concept {
+            definition: String::new(),
+            parents: Vec::new(),
+            id: "HP:1".into(),
+            names: names(&["Fever", "pyrexia"]),
+        },
+        Concept { definition: String::new(), parents: Vec::new(), id: "HP:2".into(), names: names(&["Rash"]) },
     ];
     for layout in [
         "concept\tterm\nHP:1\tFever\nHP:2\tRash\nHP:1\tpyrexia\n",
@@ -130,7 +135,12 @@ name: part of
     ];
     assert_eq!(
         concepts,
-        [Concept { id: "X:1".into(), names: names.map(|(name, scope)| (name.to_owned(), scope)).into() }]
+        [Concept {
+            definition: String::new(),
+            parents: Vec::new(),
+            id: "X:1".into(),
+            names: names.map(|(name, scope)| (name.to_owned(), scope)).into()
+        }]
     );
 }
 
@@ -150,7 +160,8 @@ fn bad_input_names_file_line_and_cause() {
         ("--graph", "a,b,count\nx,y,1,234\n", "bad:2: the row has 4 cells, not 3"),
         ("--graph", "a,b,count\nx,y,1\n\"x,z,1\ny,z,2\n", "bad:3: a quote opens here"),
         ("--graph", "a,b,count\n1,2,3\n", "give the file that lists the terms with --terms"),
-        ("--graph", "PK\x03\x04\0\0", "bad:1: the line holds bytes that are not text"),
+        ("--graph", "ELF\0\0", "bad:1: the line holds bytes that are not text"),
+        ("--graph", "PK\x03\x04\0\0", "bad: it is a zip archive, but no xlsx workbook"),
         ("--graph", &long_term, "bad:2: an end of the edge: the term has 2001 characters"),
         ("--graph", &long_line, "line 2 is longer than the limit"),
         ("--terms terms --graph", "1\t2\t1\n1\t3\t1\n", "bad:2: the id `3` is not in the terms file"),

@@ -116,3 +116,14 @@ pub fn adapter(test: &str) -> Option<Device> {
     }
     device.ok()
 }
+
+/// A folder of the real data, which `SURFCON_TEST_DATA` may place elsewhere, or else a word that the test is skipped.
+pub fn shared_data(test: &str, folder: &str) -> Option<PathBuf> {
+    use std::io::Write;
+    let usual = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data");
+    let path = std::env::var_os("SURFCON_TEST_DATA").map_or_else(usual, PathBuf::from).join(folder);
+    if !path.exists() {
+        _ = writeln!(std::io::stderr(), "SKIPPED {test}: {} is not there", path.display());
+    }
+    path.exists().then_some(path)
+}

@@ -83,7 +83,7 @@ fn a_confirmed_decision_survives_kill_9() {
         .wait_for("accepted as exact")
         .signal(libc::SIGKILL);
     pty.child.wait().unwrap();
-    Pty::start(&desk, &[]).wait_for("1 ✓").press("viatmin c").wait_for("✓ vitamin c");
+    Pty::start(&desk, &[]).wait_for("1 ✓").press("viatmin c").wait_for("✓ vitamin C");
     assert_eq!(desk.rows("export --to tsv")[0][..3], ["accept", "viatmin c", "MESH:D001205"]);
 }
 
