@@ -57,7 +57,7 @@ fn figures(agreement: Agreement) -> String {
 /// Entity F1 with all features, and then without each group. For the test split, dev is trained on too.
 fn mentions(data: &Path, is_test: bool) -> Result<()> {
     let vocabularies = ["mesh.tsv.gz", "mesh-supplementary.tsv.gz", "mondo.tsv.gz", "doid.tsv.gz", "hp.obo.gz"];
-    let kbs = Kb::read_all(&vocabularies.map(|name| data.join("vocab").join(name)), &Silent)?;
+    let kbs = Kb::read_all(&vocabularies.map(|name| data.join("vocab").join(name)), &Default::default(), &Silent)?;
     for name in ["ncbi-disease", "bc5cdr"] {
         let [train, dev, test] =
             ["train", "dev", "test"].map(|split| data.join(format!("mentions/{name}-{split}.pubtator")));
@@ -88,7 +88,7 @@ fn mentions(data: &Path, is_test: bool) -> Result<()> {
 /// The dev figure is that of one fold of another draw.
 fn paper(data: &Path, rare_only: bool, is_test: bool) -> Result<()> {
     let seed = u64::from(!is_test);
-    let dictionary = Dictionary::new(&Kb::read_all(&[data.join("vocab/mesh.tsv.gz")], &Silent)?);
+    let dictionary = Dictionary::new(&Kb::read_all(&[data.join("vocab/mesh.tsv.gz")], &Default::default(), &Silent)?);
     let mut texts = sampled(read(&[data.join("corpus/asreview.jsonl.gz")])?);
     let matches = |text: &Owned| {
         let prose = Prose::new(&text.document.text);

@@ -9,7 +9,7 @@ use ratatui::layout::Rect;
 use ratatui::{Terminal, TerminalOptions, Viewport};
 use surfcon::model::{Device, DeviceChoice};
 use surfcon::project::Project;
-use surfcon::tui::Session;
+use surfcon::tui::{Opening, Session};
 
 /// Terms that are typed, letter by letter. Each prefix is a query, most of them outside the graph.
 const TYPED: usize = 100;
@@ -24,7 +24,7 @@ fn main() -> Result<()> {
 
     let options = TerminalOptions { viewport: Viewport::Fixed(Rect::new(0, 0, 132, 40)) };
     let mut terminal = Terminal::with_options(CrosstermBackend::new(std::io::sink()), options)?;
-    let mut session = Session::start(project.clone(), DeviceChoice::Cpu, "bench");
+    let mut session = Session::start(project.clone(), DeviceChoice::Cpu, "bench", Opening::Explore);
     // The times until the results are drawn, and until the Why pane and the likely concept are too.
     let mut press = |key: KeyCode| -> Result<[Duration; 2]> {
         let pressed = Instant::now();
@@ -55,6 +55,23 @@ fn main() -> Result<()> {
     report("keystroke to results", typing.iter().map(|times| times[0]).collect());
     report("keystroke to whole screen", typing.iter().map(|times| times[1]).collect());
     report("decision saved and drawn", deciding);
+
+    let started = Instant::now();
+    let mut session = Session::start(project.clone(), DeviceChoice::Cpu, "bench", Opening::Explore);
+    let mut press = |key: KeyCode| -> Result<Duration> {
+        let pressed = Instant::now();
+        session.send(Event::Key(key.into()));
+        while {
+            session.wait()?;
+            terminal.draw(|frame| session.draw(frame))?;
+            !session.is_idle()
+        } {}
+        Ok(pressed.elapsed())
+    };
+    press(KeyCode::F(2))?;
+    println!("start to the queue, with its Why pane: {:.0?}", started.elapsed());
+    let verdicts = "aara".chars().cycle().take(10 * TYPED).map(|key| press(KeyCode::Char(key)));
+    report("queue decision saved, learned from and drawn", verdicts.collect::<Result<_>>()?);
 
     let engine = project.engine(&Device::cpu())?;
     engine.link(&terms[..1], 1)?;

@@ -13,8 +13,14 @@ use surfcon::model::Device;
 use surfcon::project::{self, BuildOptions, Project, Start};
 use surfcon::train::Budget;
 
-const BUDGET: Budget =
-    Budget { encoder_features: 50_000, encoder_steps: 2400, edit_features: 120_000, neighbours: 48, top_level: 15 };
+const BUDGET: Budget = Budget {
+    encoder_features: 50_000,
+    encoder_steps: 2400,
+    edit_features: 120_000,
+    neighbours: 48,
+    top_level: 15,
+    kb_names: 600_000,
+};
 /// A higher floor than a project's keeps the demo small.
 const FLOOR: u32 = 8;
 
@@ -32,7 +38,7 @@ fn main() -> Result<()> {
     let folder = root.join("target/demo");
     project::build(&folder, &options, &Device::cpu(), &Bars::default())?;
 
-    let (built, mut mesh) = (Project::open(&folder)?, kb::read(&options.kbs[0], &Silent)?);
+    let (built, mut mesh) = (Project::open(&folder)?, kb::read(&options.kbs[0], &Default::default(), &Silent)?);
     mesh.concepts.retain(|concept| concept.names.iter().any(|(name, _)| built.terms.find(name).is_some()));
     let examples = ["vitamin c", "viatmin c"].map(str::to_owned).into_iter().chain(built.manifest.examples).collect();
     project::pack_demo(&folder, &Kb::new(&mesh), examples, &root.join("data/demo"))

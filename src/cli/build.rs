@@ -6,9 +6,11 @@ use clap::Args;
 
 use super::bars::Bars;
 use super::corpus::Counting;
+use super::selection::Names;
 use super::{Common, eval, say, unread_status};
+use crate::curate::Status;
 use crate::model::Device;
-use crate::project::{self, BuildOptions, Start};
+use crate::project::{self, BuildOptions, Project, Start};
 
 /// On an existing project, whatever is left out stays as it was.
 #[derive(Args)]
@@ -16,13 +18,13 @@ pub struct Build {
     /// Files or folders of text, JSON Lines, CSV, TSV, xlsx, PubMed XML, BioC, PubTator or CoNLL-U
     #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["graph", "terms"])]
     corpus: Vec<PathBuf>,
-    /// A folder that `count` wrote, or an edge list with the columns a, b and count
+    /// A folder that `count` wrote, one in the Finlayson or COHD layout, or an edge list with the columns a, b and count
     #[arg(long, value_name = "PATH")]
     graph: Option<PathBuf>,
     /// The terms that the edges' ids stand for, with the columns id, term and count
     #[arg(long, value_name = "FILE")]
     terms: Option<PathBuf>,
-    /// An OBO file, or a table with the columns concept and term. The first is the KB to extend; further ones only help to train
+    /// OBO, OBO Graphs, OWL or SKOS as RDF, MRCONSO.RRF, OMOP, FHIR, or a table with the columns concept and term. The first is the KB to extend; further ones only help to train
     #[arg(long, value_name = "FILE")]
     kb: Vec<PathBuf>,
     /// Learn from the given files alone, without the embedded models
@@ -42,15 +44,19 @@ pub struct Build {
     seed: Option<u64>,
     #[command(flatten)]
     counting: Counting,
+    #[command(flatten)]
+    names: Names,
 }
 
 impl Build {
     pub fn run(self, common: &Common) -> Result<ExitCode> {
-        let Self { corpus, counting, graph, terms, kb: kbs, from_scratch, start_from, encoder, contexts, seed } = self;
+        let Self { corpus, counting, names, graph, terms, kb: kbs, from_scratch, start_from, encoder, contexts, seed } =
+            self;
         let from = start_from
             .map(|folder| if folder.as_os_str() == "embedded" { Start::Embedded } else { Start::Project(folder) });
         let options = BuildOptions {
             corpus,
+            selection: names.into(),
             model: counting.model.clone(),
             rules: counting.into(),
             graph,
@@ -76,7 +82,20 @@ impl Build {
             }
             None => say("the KB has too few new concepts in the graph to hold any out, so the ranking is unmeasured"),
         }
-        say(&format!("built on the {}; open it with `surfcon -p {}`", manifest.trained_on, folder.display()));
+        let ledger = Project::open(folder)?.decisions()?;
+        let with =
+            |status| Vec::from_iter(ledger.current().into_iter().filter(|decision| ledger.status(decision) == status));
+        if let done @ 1.. = with(Status::Done).len() {
+            say(&format!("the KB now has {done} of the accepted terms, which are marked done"));
+        }
+        with(Status::Orphan)
+            .iter()
+            .for_each(|orphan| say(&format!("orphaned, since its concept has left the KB: {orphan}")));
+        say(&format!(
+            "built on the {}; open it with `surfcon -p {1}`, or `surfcon queue -p {1} --review`",
+            manifest.trained_on,
+            folder.display()
+        ));
         Ok(unread_status(manifest.counted.map_or(0, |counted| counted.census.unread)))
     }
 }

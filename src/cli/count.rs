@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::corpus::Counting;
+use super::selection::Names;
 use super::{Bars, say, unread_status};
 use crate::count::share::Destination;
 use crate::count::{Crf, Job, Summary};
@@ -35,6 +36,8 @@ pub struct Count {
     seed: u64,
     #[command(flatten)]
     counting: Counting,
+    #[command(flatten)]
+    names: Names,
 }
 
 impl Count {
@@ -49,7 +52,7 @@ impl Count {
         let approved: Vec<String> =
             self.allow.as_deref().map(read_list).transpose()?.into_iter().flatten().map(|term| term.text).collect();
         let crf = Crf::choose(self.counting.model.as_deref(), self.from_scratch)?;
-        let kbs = Kb::read_all(&self.kb, &progress)?;
+        let kbs = Kb::read_all(&self.kb, &self.names.into(), &progress)?;
         let job = Job {
             paths: &self.paths,
             rules: &self.counting.into(),

@@ -26,7 +26,7 @@ impl Eval {
             );
         };
         let bars = Bars::default();
-        let cases = eval::cases(&kb::read(&gold, &bars)?.concepts, &project.terms);
+        let cases = eval::cases(&kb::read(&gold, &kb::Selection::default(), &bars)?.concepts, &project.terms);
         ensure!(
             cases.iter().any(|case| !case.synonyms.is_empty()),
             "{}: no name has a synonym among the graph's terms",

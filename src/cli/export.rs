@@ -1,11 +1,12 @@
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::{Common, say};
-use crate::curate::export::{self, Format};
-use crate::io::{is_stdin, write_atomically};
+use crate::curate::export::{Format, Options};
+use crate::io::is_stdin;
 
 #[derive(Args)]
 pub struct Export {
@@ -15,28 +16,35 @@ pub struct Export {
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// For obo: your current file, which is written with the new lines added [default: the project's KB]
+    #[arg(long, value_name = "FILE")]
+    base: Option<PathBuf>,
+    /// For fhir: the URL of the code system to supplement [default: the KB's own]
+    #[arg(long, value_name = "URL")]
+    system: Option<String>,
+    /// Leave out what an earlier export in this format held
+    #[arg(long)]
+    new: bool,
+    /// For a table: add the queue's open terms, with the verdict left empty
+    #[arg(long)]
+    undecided: bool,
 }
 
 impl Export {
     pub fn run(self, common: &Common) -> Result<()> {
-        let project = common.open()?;
-        let ledger = project.decisions()?;
-        let (decisions, mut left_out) = (ledger.current(), Vec::new());
-        let mut write = |out: &mut dyn std::io::Write| {
-            export::write(self.to, &decisions, out).map(|unexpressed| left_out = unexpressed)
-        };
-        match self.output.filter(|path| !is_stdin(path)) {
-            Some(path) => {
-                ensure!(
-                    !project.owns(&path),
-                    "{} is an input or a file of the project; write to another file",
-                    path.display()
-                );
-                write_atomically(&path, write)?;
-            }
-            None => write(&mut std::io::stdout().lock())?,
-        }
-        left_out.iter().for_each(|decision| say(&format!("this format cannot express, and so leaves out, {decision}")));
+        let Self { to: format, output, base, system, new: only_new, undecided } = self;
+        let (project, output) = (common.open()?, output.filter(|path| !is_stdin(path)));
+        ensure!(
+            format != Format::Xlsx || output.is_some() || !std::io::stdout().is_terminal(),
+            "a workbook is not text; name its file with -o"
+        );
+        let report = project.export(
+            &mut project.decisions()?,
+            &Options { format, base, system, only_new, undecided },
+            output.as_deref(),
+        )?;
+        say(&format!("exported {} decisions", report.written.len()));
+        report.lines().iter().for_each(|line| say(line));
         Ok(())
     }
 }

@@ -11,7 +11,7 @@ use crate::corpus::{Corpus, Document, Reading, map_documents};
 use crate::count::Rules;
 use crate::extract::{Dictionary, Extractor, Finder, SAMPLE_BYTES, Sample, Training};
 use crate::io::is_same_file;
-use crate::kb::Kb;
+use crate::kb::{Kb, Selection};
 use crate::text::{thousands, tidy};
 
 /// Rows are printed after each so many, which bounds memory.
@@ -84,7 +84,7 @@ impl Extract {
         let kbs = project
             .as_ref()
             .filter(|_| self.kb.is_empty())
-            .map_or_else(|| Kb::read_all(&self.kb, &progress), |project| project.kbs())?;
+            .map_or_else(|| Kb::read_all(&self.kb, &Selection::default(), &progress), |project| project.kbs())?;
         let extractor = match (&self.model, &project) {
             (Some(path), _) => Extractor::read(path)?,
             (None, Some(project)) => project.extractor()?,
@@ -139,7 +139,7 @@ impl Train {
             "{} is an input; write to another file",
             output.display()
         );
-        let (policy, kbs) = (rules.policy(&everything)?, Kb::read_all(&kb, &progress)?);
+        let (policy, kbs) = (rules.policy(&everything)?, Kb::read_all(&kb, &Selection::default(), &progress)?);
         let gold_files = if gold.is_empty() { 0 } else { Corpus::new(&gold, &rules.reading)?.files.len() };
         let (mut marked, mut texts) = (Sample::new(usize::MAX, seed), Sample::new(SAMPLE_BYTES, seed));
         let census = policy.read(&everything, &progress, &mut |document| {

@@ -9,9 +9,13 @@ mod eval;
 mod explain;
 mod export;
 mod extract;
+mod import;
 mod info;
 mod link;
+mod log;
 mod queries;
+mod queue;
+mod selection;
 mod sheet;
 mod suggest;
 
@@ -27,11 +31,13 @@ use self::sheet::Format;
 use crate::model::{Device, DeviceChoice};
 use crate::project::{Engine, Project};
 use crate::text::{printable, tidy};
+use crate::tui::{self, Opening, Session};
 
 const EXAMPLES: &str = "Examples:
   surfcon                                              try the demo
   surfcon build -p mine --corpus notes.csv --kb kb.obo train on your own text and KB
   surfcon -p mine                                      explore it, and decide
+  surfcon queue -p mine --review                       review the best candidates
   surfcon suggest -p mine 'heart attack'               the same ranking, as a table
   surfcon export -p mine --to sssom -o new.sssom.tsv   take the decisions out";
 
@@ -55,8 +61,14 @@ enum Command {
     Link(queries::Queries),
     /// Show all that lies behind one pair's score
     Explain(explain::Explain),
+    /// List the terms that the KB lacks with their best concepts, most valuable first, or review them
+    Queue(queue::Queue),
     /// Accept, reject or doubt a synonym, or undo the last decision
     Decide(decide::Decide),
+    /// List the decisions, and those that a new release of the KB has taken in or orphaned
+    Log(log::Log),
+    /// Merge a colleague's exported decisions, or a reviewed spreadsheet
+    Import(import::Import),
     /// Write the decisions for other tools
     Export(export::Export),
     /// List the terms in a text, or train and measure the CRF that finds them
@@ -81,7 +93,7 @@ struct Common {
     /// How results are printed
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
-    /// The name that decisions are recorded under [default: your login name]
+    /// The name or ORCID that decisions are recorded under [default: your login name]
     #[arg(long, global = true, env = "SURFCON_CURATOR", value_name = "NAME")]
     curator: Option<String>,
 }
@@ -109,6 +121,12 @@ impl Common {
 
     fn engine(&self, project: &Project) -> Result<Engine> {
         project.engine(&Device::for_queries(self.device)?)
+    }
+
+    fn open_ui(&self, project: Project, opening: Opening) -> Result<ExitCode> {
+        let is_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+        ensure!(is_terminal, "the UI needs a terminal; in a script, use `surfcon suggest TERM` or `surfcon queue`");
+        tui::run(Session::start(project, self.device, &self.curator(), opening))
     }
 
     fn curator(&self) -> String {
@@ -165,12 +183,11 @@ fn run(Cli { command, common }: Cli) -> Result<ExitCode> {
         Some(Command::Decide(decide)) => decide.run(&common),
         Some(Command::Export(export)) => export.run(&common),
         Some(Command::Eval(eval)) => eval.run(&common),
+        Some(Command::Queue(queue)) => return queue.run(&common),
+        Some(Command::Log(log)) => log.run(&common),
+        Some(Command::Import(import)) => import.run(&common),
         Some(Command::Info) => info::run(&common),
-        None => {
-            let is_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
-            ensure!(is_terminal, "the UI needs a terminal; in a script, use `surfcon suggest TERM`");
-            return crate::tui::run(common.open_quietly()?, common.device, &common.curator());
-        }
+        None => return common.open_ui(common.open_quietly()?, Opening::Explore),
     }?;
     Ok(ExitCode::SUCCESS)
 }

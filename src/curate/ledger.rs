@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use rustc_hash::FxHashMap;
 use uuid::Uuid;
 
-use super::{ConceptRef, Decision, Request, Store, Target, Verdict};
+use super::{Choice, ConceptRef, Decision, Request, Store, Target, Verdict};
 use crate::graph::Terms;
 use crate::kb::{Kb, Scope};
 
@@ -42,12 +42,12 @@ pub struct Tally {
 type Key = (u8, String, String);
 
 pub struct Ledger {
-    kb: Kb,
-    terms: Terms,
-    store: Store,
+    pub kb: Kb,
+    pub terms: Terms,
+    pub store: Store,
     version: i64,
-    curator: String,
-    log: Vec<Decision>,
+    pub(super) curator: String,
+    pub(super) log: Vec<Decision>,
     /// Places in the log, of the latest decision on each question.
     latest: FxHashMap<Key, usize>,
     /// Places in the log, of the acceptances of each term as a synonym.
@@ -90,8 +90,22 @@ impl Ledger {
         log.into_iter().for_each(|decision| self.enter(decision));
     }
 
-    fn enter(&mut self, decision: Decision) {
+    /// A concept as the KB has it now, which after a release may be the one that replaced it.
+    pub(super) fn carried(&self, concept: &ConceptRef) -> ConceptRef {
+        self.kb.follow(&concept.id).map_or_else(|| concept.clone(), |concept| ConceptRef::of(&self.kb, concept))
+    }
+
+    pub(super) fn enter(&mut self, mut decision: Decision) {
+        match &mut decision.choice.target {
+            Target::Synonym { concept, .. } => *concept = self.carried(concept),
+            Target::Mapping { own, concept, .. } => (*own, *concept) = (self.carried(own), self.carried(concept)),
+            Target::Pair { .. } | Target::Alone { .. } => {}
+        }
         let at = self.log.len();
+        if let (Verdict::Accept | Verdict::Unsure, Target::Synonym { term, .. }) = (decision.verdict, &decision.target)
+        {
+            self.latest.remove(&self.key(&Target::Alone { term: term.clone() }));
+        }
         if let (Verdict::Accept, Target::Synonym { term, concept }) = (decision.verdict, &decision.target) {
             self.acceptances.entry(self.terms.key(term)).or_default().push(at);
             if concept.is_provisional() {
@@ -113,10 +127,12 @@ impl Ledger {
             Target::Synonym { term, concept } => (0, self.terms.key(term), concept.id.clone()),
             Target::Mapping { own, concept, .. } => unordered(1, own.id.clone(), concept.id.clone()),
             Target::Pair { term, other } => unordered(2, self.terms.key(term), self.terms.key(other)),
+            Target::Alone { term } => (3, self.terms.key(term), String::new()),
         }
     }
 
-    fn decision_on(&self, target: &Target) -> Option<&Decision> {
+    /// The decision in force on this very question.
+    pub fn decision_on(&self, target: &Target) -> Option<&Decision> {
         self.latest.get(&self.key(target)).map(|&at| &self.log[at])
     }
 
@@ -126,6 +142,11 @@ impl Ledger {
             .flatten()
             .filter(|&&at| self.latest[&self.key(&self.log[at].target)] == at)
             .map(|&at| &self.log[at])
+    }
+
+    /// The acceptances in force of a term as a synonym, in any scope.
+    pub(super) fn acceptances_of(&self, term: &str) -> impl DoubleEndedIterator<Item = &Decision> + use<'_> {
+        self.unreplaced(self.acceptances.get(&self.terms.key(term)))
     }
 
     /// The decisions in force, oldest first. A provisional concept lasts while two terms have no better one.
@@ -188,13 +209,11 @@ impl Ledger {
         provisional.map_or_else(|| self.real_concepts(term), |concept| vec![concept.clone()])
     }
 
-    fn real_concepts(&self, term: &str) -> Vec<ConceptRef> {
+    pub(super) fn real_concepts(&self, term: &str) -> Vec<ConceptRef> {
         let mut concepts = self.kb_concepts(term);
-        let exact = self
-            .unreplaced(self.acceptances.get(&self.terms.key(term)))
-            .filter(|decision| decision.scope == Scope::Exact);
+        let exact = self.acceptances_of(term).filter(|decision| decision.scope == Scope::Exact);
         for concept in
-            exact.filter_map(|decision| decision.target.concept()).filter(|concept| !concept.is_provisional())
+            exact.filter_map(|decision| decision.target.concept()).filter(|concept| self.kb.find(&concept.id).is_some())
         {
             if concepts.iter().all(|known| known.id != concept.id) {
                 concepts.push(concept.clone());
@@ -205,7 +224,7 @@ impl Ledger {
 
     /// The acceptance that last put a term without a real concept into a provisional one.
     fn membership(&self, term: &str) -> Option<&Decision> {
-        let mut acceptances = self.unreplaced(self.acceptances.get(&self.terms.key(term)));
+        let mut acceptances = self.acceptances_of(term);
         let last = acceptances.rfind(|decision| decision.target.concept().is_some_and(ConceptRef::is_provisional))?;
         self.real_concepts(term).is_empty().then_some(last)
     }
@@ -297,7 +316,7 @@ impl Ledger {
             .find(id)
             .map(|concept| ConceptRef::of(&self.kb, concept))
             .or_else(provisional)
-            .with_context(|| format!("the KB has no concept `{id}`"))?;
+            .with_context(|| super::checks::missing_concept(&self.kb, id))?;
         if self.kb_concepts(term).contains(&concept) {
             return Ok(Standing::Same(concept));
         }
@@ -314,16 +333,10 @@ impl Ledger {
         })
     }
 
-    /// Records a verdict. It is on the disk when this returns.
-    pub fn decide(
-        &mut self,
-        verdict: Verdict,
-        scope: Scope,
-        target: &Target,
-        score: Option<f32>,
-    ) -> Result<Vec<Decision>> {
+    /// Records the choices as one action. They are on the disk when this returns.
+    pub fn decide(&mut self, choices: &[Choice]) -> Result<Vec<Decision>> {
         self.batch(|ledger, batch| {
-            ledger.draft(batch, verdict, scope, target, score);
+            choices.iter().for_each(|choice| ledger.draft(batch, choice));
             Ok(())
         })
     }
@@ -332,15 +345,13 @@ impl Ledger {
     pub fn apply(&mut self, requests: &[Request]) -> Result<Vec<Decision>> {
         self.batch(|ledger, batch| {
             for request in requests {
-                if let Some(target) = request.target(ledger)? {
-                    ledger.draft(batch, request.verdict, request.scope, &target, None);
-                }
+                request.choice(ledger)?.into_iter().for_each(|choice| ledger.draft(batch, &choice));
             }
             Ok(())
         })
     }
 
-    fn batch(&mut self, fill: impl FnOnce(&mut Self, &str) -> Result<()>) -> Result<Vec<Decision>> {
+    pub(super) fn batch(&mut self, fill: impl FnOnce(&mut Self, &str) -> Result<()>) -> Result<Vec<Decision>> {
         self.refresh()?;
         let start = self.log.len();
         match fill(self, &Uuid::new_v4().to_string()).and_then(|()| self.store.append(&self.log[start..])) {
@@ -353,41 +364,55 @@ impl Ledger {
         }
     }
 
-    /// Enters the rows that a verdict comes to, the one about the target's own term last.
-    fn draft(&mut self, batch: &str, verdict: Verdict, scope: Scope, target: &Target, score: Option<f32>) {
+    /// Enters the rows that a choice comes to, the one about its own term last.
+    pub(super) fn draft(&mut self, batch: &str, choice: &Choice) {
         let joins =
             |term: &str, concept: &ConceptRef| Target::Synonym { term: term.to_owned(), concept: concept.clone() };
-        let rows = match (verdict, target) {
+        let mut own = choice.clone();
+        let others: Vec<Choice> = match (choice.verdict, &choice.target) {
             (Verdict::Accept, Target::Pair { term, other }) => {
                 let concept = ConceptRef::provisional(other);
-                vec![(Scope::Exact, joins(other, &concept)), (scope, joins(term, &concept))]
+                own.target = joins(term, &concept);
+                vec![Choice {
+                    scores: choice.scores,
+                    ..Choice::new(Verdict::Accept, Scope::Exact, joins(other, &concept))
+                }]
             }
             // An exact synonym brings its provisional concept along.
-            (Verdict::Accept, Target::Synonym { term, concept }) if scope == Scope::Exact => {
+            (Verdict::Accept, Target::Synonym { term, concept }) if choice.scope == Scope::Exact => {
                 let left = self.concepts_of(term).into_iter().filter(|own| own.is_provisional() && own != concept);
                 let fellows = left
                     .flat_map(|own| self.members(&own))
                     .filter(|member| self.terms.key(member.target.term()) != self.terms.key(term));
-                let fellows = fellows.map(|member| (member.scope, joins(member.target.term(), concept)));
-                fellows
-                    .filter(|(_, target)| self.decision_on(target).is_none())
-                    .chain([(scope, target.clone())])
-                    .collect()
+                let fellows = fellows
+                    .map(|member| Choice { target: joins(member.target.term(), concept), ..member.choice.clone() });
+                fellows.filter(|fellow| self.decision_on(&fellow.target).is_none()).collect()
             }
-            _ => vec![(scope, target.clone())],
+            // What is no term, or a concept of its own, is no longer another's synonym.
+            (Verdict::Accept | Verdict::Reject, Target::Alone { term }) => self
+                .acceptances_of(term)
+                .map(|earlier| Choice::new(Verdict::Reject, Scope::Exact, earlier.target.clone()))
+                .collect(),
+            _ => Vec::new(),
         };
-        let time = now();
-        for (scope, target) in rows {
-            let (id, batch, time, curator) =
-                (Uuid::new_v4().to_string(), batch.to_owned(), time.clone(), self.curator.clone());
-            self.enter(Decision { id, batch, time, curator, verdict, scope, target, score });
+        let (time, curator) = (now(), self.curator.clone());
+        for choice in others.into_iter().chain([own]) {
+            let (id, batch) = (Uuid::new_v4().to_string(), batch.to_owned());
+            self.enter(Decision {
+                id,
+                batch,
+                time: time.clone(),
+                curator: curator.clone(),
+                recorder: curator.clone(),
+                choice,
+            });
         }
     }
 
     /// Takes back this curator's last action, and returns its decisions.
     pub fn undo(&mut self) -> Result<Vec<Decision>> {
         self.refresh()?;
-        let Some(last) = self.log.iter().rfind(|decision| decision.curator == self.curator) else {
+        let Some(last) = self.log.iter().rfind(|decision| decision.recorder == self.curator) else {
             bail!("{} has no decision to undo", self.curator);
         };
         let batch = last.batch.clone();

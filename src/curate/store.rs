@@ -5,18 +5,27 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, Row, TransactionBehavior, params};
+use rustc_hash::FxHashSet;
 
-use super::{ConceptRef, Decision, Target};
+use super::{Choice, ConceptRef, Decision, Details, Target};
 
-const VERSION: i32 = 1;
-
-const SCHEMA: &str = "
-    CREATE TABLE decisions (
+/// Each takes the file from the version that is its place to the next. They are only ever added to.
+const MIGRATIONS: [&str; 2] = [
+    "CREATE TABLE decisions (
         id TEXT NOT NULL UNIQUE, batch TEXT NOT NULL, time TEXT NOT NULL, curator TEXT NOT NULL,
         verdict TEXT NOT NULL, scope TEXT NOT NULL, term TEXT NOT NULL, own_id TEXT, own_label TEXT,
         concept_id TEXT, object_label TEXT NOT NULL, score REAL, position INTEGER PRIMARY KEY
     ) STRICT;
-    CREATE TABLE undos (id TEXT PRIMARY KEY, batch TEXT NOT NULL UNIQUE, time TEXT NOT NULL, curator TEXT NOT NULL) STRICT;";
+    CREATE TABLE undos (id TEXT PRIMARY KEY, batch TEXT NOT NULL UNIQUE, time TEXT NOT NULL, curator TEXT NOT NULL) STRICT;",
+    "ALTER TABLE decisions ADD surface REAL;
+    ALTER TABLE decisions ADD context REAL;
+    ALTER TABLE decisions ADD spelling TEXT NOT NULL DEFAULT '';
+    ALTER TABLE decisions ADD type TEXT NOT NULL DEFAULT '';
+    ALTER TABLE decisions ADD sources TEXT NOT NULL DEFAULT '';
+    ALTER TABLE decisions ADD comment TEXT NOT NULL DEFAULT '';
+    ALTER TABLE decisions ADD importer TEXT;
+    CREATE TABLE exports (decision TEXT NOT NULL, format TEXT NOT NULL, time TEXT NOT NULL, PRIMARY KEY (format, decision)) STRICT;",
+];
 
 pub struct Store {
     connection: Connection,
@@ -33,17 +42,19 @@ impl Store {
             // The rollback journal, unlike WAL, works on network drives, and leaves every decision in the one file.
             connection.pragma_update(None, "synchronous", "EXTRA")?;
             let version = |connection: &Connection| {
-                connection.pragma_query_value(None, "user_version", |row| row.get::<_, i32>(0))
+                connection
+                    .pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
+                    .map(|version| version as usize)
             };
-            if version(&connection)? == 0 {
+            if version(&connection)? < MIGRATIONS.len() {
                 let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-                if version(&transaction)? == 0 {
-                    transaction.execute_batch(SCHEMA)?;
-                    transaction.pragma_update(None, "user_version", VERSION)?;
+                for (migration, reached) in MIGRATIONS.iter().zip(1..).skip(version(&transaction)?) {
+                    transaction.execute_batch(migration)?;
+                    transaction.pragma_update(None, "user_version", reached)?;
                 }
                 transaction.commit()?;
             }
-            ensure!(version(&connection)? == VERSION, "it was written by a newer surfcon; upgrade to open it");
+            ensure!(version(&connection)? == MIGRATIONS.len(), "it was written by a newer surfcon; upgrade to open it");
             Ok(connection)
         };
         Ok(Self {
@@ -72,25 +83,23 @@ impl Store {
     pub fn append(&mut self, decisions: &[Decision]) -> Result<()> {
         let mut append = || -> Result<()> {
             let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for Decision { id, batch, time, curator, verdict, scope, target, score } in decisions {
+            for Decision { id, batch, time, curator, recorder, choice } in decisions {
+                let Choice { verdict, scope, target, details: Details { spelling, kind, sources, comment }, scores } =
+                    choice;
                 let (own, concept) = (target.own(), target.concept().map(|concept| &concept.id));
                 let (own_id, own_label) = (own.map(|own| &own.id), own.map(|own| &own.label));
+                let [score, surface, context] = [0, 1, 2].map(|at| scores.map(|scores| scores[at]));
+                let (verdict, scope, term, label) =
+                    (verdict.as_str(), scope.as_str(), target.term(), target.object_label());
+                let (sources, importer) = (sources.join("|"), Some(recorder).filter(|&recorder| recorder != curator));
+                #[rustfmt::skip]
+                let row = params![
+                    id, batch, time, curator, verdict, scope, term, own_id, own_label, concept, label, score,
+                    surface, context, spelling, kind, sources, comment, importer
+                ];
                 transaction.execute(
-                    "INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-                    params![
-                        id,
-                        batch,
-                        time,
-                        curator,
-                        verdict.as_str(),
-                        scope.as_str(),
-                        target.term(),
-                        own_id,
-                        own_label,
-                        concept,
-                        target.object_label(),
-                        score
-                    ],
+                    "INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?)",
+                    row,
                 )?;
             }
             Ok(transaction.commit()?)
@@ -103,27 +112,55 @@ impl Store {
         let undone = self.connection.execute("INSERT OR IGNORE INTO undos VALUES (?, ?, ?, ?)", row);
         undone.map(drop).with_context(|| format!("cannot save to {}", self.path.display()))
     }
+
+    /// The decision that was recorded under an id, even if it has been undone or replaced since.
+    pub fn recorded(&self, id: &str) -> Result<Option<Decision>> {
+        let mut select = self.connection.prepare_cached("SELECT * FROM decisions WHERE id = ?")?;
+        select.query_and_then([id], decision)?.next().transpose()
+    }
+
+    /// The ids of the decisions that exports in this format have held.
+    pub fn exported(&self, format: &str) -> Result<FxHashSet<String>> {
+        let mut select = self.connection.prepare("SELECT decision FROM exports WHERE format = ?")?;
+        Ok(select.query_map([format], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    pub fn record_export(&mut self, format: &str, ids: &[String], time: &str) -> Result<()> {
+        let mut record = || -> Result<()> {
+            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            for id in ids {
+                transaction.execute("INSERT OR IGNORE INTO exports VALUES (?, ?, ?)", [id, format, time])?;
+            }
+            Ok(transaction.commit()?)
+        };
+        record().with_context(|| format!("cannot record the export in {}", self.path.display()))
+    }
 }
 
 fn decision(row: &Row) -> Result<Decision> {
-    let (term, label) = (row.get("term")?, row.get("object_label")?);
+    let text = |column: &str| row.get::<_, String>(column);
+    let (term, label) = (text("term")?, text("object_label")?);
     let target = match (row.get("own_id")?, row.get("concept_id")?) {
         (Some(own), Some(id)) => Target::Mapping {
             term,
-            own: ConceptRef { id: own, label: row.get("own_label")? },
+            own: ConceptRef { id: own, label: text("own_label")? },
             concept: ConceptRef { id, label },
         },
         (None, Some(id)) => Target::Synonym { term, concept: ConceptRef { id, label } },
+        (_, None) if label.is_empty() => Target::Alone { term },
         (_, None) => Target::Pair { term, other: label },
     };
+    let sources = text("sources")?.split_terminator('|').map(str::to_owned).collect();
+    let details = Details { spelling: text("spelling")?, kind: text("type")?, sources, comment: text("comment")? };
+    let [score, surface, context] = ["score", "surface", "context"].map(|column| row.get::<_, Option<f32>>(column));
+    let scores = [surface?.unwrap_or(0.0), context?.unwrap_or(0.0)];
+    let scores = score?.map(|score| [score, scores[0], scores[1]]);
     Ok(Decision {
-        id: row.get("id")?,
-        batch: row.get("batch")?,
-        time: row.get("time")?,
-        curator: row.get("curator")?,
-        verdict: row.get::<_, String>("verdict")?.parse()?,
-        scope: row.get::<_, String>("scope")?.parse()?,
-        target,
-        score: row.get("score")?,
+        id: text("id")?,
+        batch: text("batch")?,
+        time: text("time")?,
+        curator: text("curator")?,
+        recorder: row.get::<_, Option<String>>("importer")?.unwrap_or(text("curator")?),
+        choice: Choice { verdict: text("verdict")?.parse()?, scope: text("scope")?.parse()?, target, details, scores },
     })
 }

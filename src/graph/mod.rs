@@ -1,14 +1,16 @@
 //! The co-occurrence graph: its terms, its edges, their readers, and what the edges say of each term.
 
 mod embedding;
+mod layouts;
 mod list;
 mod read;
 mod sparse;
 mod terms;
 
 pub use embedding::embed;
+pub use layouts::{EDGES_FILE, Files, TERMS_FILE};
 pub use list::read_list;
-pub use read::{EDGES_FILE, Edge, TERMS_FILE, assemble, files_in, read};
+pub use read::{Edge, assemble, read};
 pub use sparse::Sparse;
 pub use terms::{Origin, Term, Terms};
 

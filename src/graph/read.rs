@@ -1,11 +1,11 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Graph, Origin, Sparse, Term, Terms};
-use crate::io::{Column, Layout, Progress, Source, Table, parse_count};
+use super::{Files, Graph, Origin, Sparse, Term, Terms};
+use crate::io::{Column, Layout, Progress, Source, Table, parse_count, read_pairs};
 use crate::text::{checked_term, fold, from_spreadsheet, is_short_capitals, thousands};
 
 /// Each edge is stored twice, under 32-bit offsets.
@@ -23,27 +23,41 @@ pub(super) const COUNT: &[&str] = &[
     "co occurrence",
     "value",
     "source frequency",
+    "concept count",
 ];
 
-const EDGES: Layout<3> = Layout {
+const EDGES: Layout<4> = Layout {
     columns: [
         Column {
-            headers: &["a", "source", "from", "term1", "term 1", "term a", "id1", "id 1", "node1", "src"],
+            headers: &[
+                "a",
+                "source",
+                "from",
+                "term1",
+                "term 1",
+                "term a",
+                "id1",
+                "id 1",
+                "node1",
+                "src",
+                "concept id 1",
+            ],
             required: true,
         },
         Column {
-            headers: &["b", "target", "to", "term2", "term 2", "term b", "id2", "id 2", "node2", "dst"],
+            headers: &["b", "target", "to", "term2", "term 2", "term b", "id2", "id 2", "node2", "dst", "concept id 2"],
             required: true,
         },
         Column { headers: COUNT, required: true },
+        Column { headers: &["dataset id"], required: false },
     ],
     is_data: |cells| cells.len() == 3 && cells[2].parse::<f64>().is_ok(),
 };
 
 const TERMS: Layout<5> = Layout {
     columns: [
-        Column { headers: &["id", "term id", "index", "node"], required: false },
-        Column { headers: &["term", "name", "string", "label", "text"], required: true },
+        Column { headers: &["id", "term id", "index", "node", "concept id"], required: false },
+        Column { headers: &["term", "name", "string", "label", "text", "concept name"], required: true },
         Column { headers: COUNT, required: false },
         Column { headers: &["origin"], required: false },
         Column { headers: &["confidence"], required: false },
@@ -56,20 +70,6 @@ const TERMS: Layout<5> = Layout {
 /// Two terms by their places, and a count.
 pub type Edge = (u32, u32, f32);
 
-pub const TERMS_FILE: &str = "terms.tsv";
-pub const EDGES_FILE: &str = "edges.tsv.gz";
-
-/// The edge list of a graph's folder, and its terms where it has them.
-pub fn files_in(folder: &Path) -> Result<(PathBuf, Option<PathBuf>)> {
-    let find = |stem: &str| {
-        let names = ["tsv", "csv"]
-            .into_iter()
-            .flat_map(|kind| ["", ".gz", ".zst"].map(|packing| format!("{stem}.{kind}{packing}")));
-        names.map(|name| folder.join(name)).find(|path| path.exists())
-    };
-    Ok((find("edges").with_context(|| format!("{} has no {EDGES_FILE}", folder.display()))?, find("terms")))
-}
-
 /// The terms as the files spell them, before spellings of one term are merged.
 #[derive(Default)]
 struct Spellings {
@@ -77,15 +77,24 @@ struct Spellings {
     terms: Vec<Term>,
     /// Whether edges name terms by id.
     by_id: bool,
+    /// Texts by id, of which only those that an edge names become terms.
+    vocabulary: FxHashMap<String, String>,
 }
 
-/// Reads an edge list, whose ends are ids from `terms` or else the terms themselves.
-pub fn read(edges: &Path, terms: Option<&Path>, progress: &dyn Progress) -> Result<Graph> {
-    let mut spellings = terms.map(read_terms).transpose()?.unwrap_or_default();
-    let source = Source::open(edges)?;
-    let name = source.name.clone();
+/// Reads an edge list, whose ends are ids of the files' terms or else the terms themselves.
+pub fn read(files: &Files, progress: &dyn Progress) -> Result<Graph> {
+    let mut spellings = files.terms.as_deref().map(read_terms).transpose()?.unwrap_or_default();
+    if let Some(names) = &files.names {
+        (spellings.vocabulary, spellings.by_id) = (read_pairs(names)?.into_iter().collect(), true);
+    }
+    let source = Source::open(&files.edges)?;
+    let (name, is_cohd, mut dataset) = (source.name.clone(), source.head.contains("concept_id_1"), None);
     let (mut list, mut loops) = (Vec::<Edge>::new(), 0);
-    Table::open(source, &EDGES)?.for_each(|[a, b, count]| {
+    Table::open(source, &EDGES)?.for_each(|[a, b, count, set]| {
+        ensure!(
+            dataset.get_or_insert_with(|| set.to_owned()) == set,
+            "the file has several data sets, which overlap; keep the rows of one"
+        );
         let edge = (spellings.resolve(a)?, spellings.resolve(b)?, parse_count(count)?);
         ensure!(list.len() < MAX_EDGES, "the graph has more than the limit of {} edges", thousands(MAX_EDGES));
         if edge.0 == edge.1 {
@@ -96,7 +105,13 @@ pub fn read(edges: &Path, terms: Option<&Path>, progress: &dyn Progress) -> Resu
         Ok(())
     })?;
     if !spellings.by_id && spellings.terms.iter().all(|term| term.text.parse::<u64>().is_ok()) {
-        bail!("{name}:1: the edges name terms by number; give the file that lists the terms with --terms");
+        ensure!(is_cohd, "{name}:1: the edges name terms by number; give the file that lists the terms with --terms");
+        progress.note(&format!(
+            "{name}: the terms are bare concept ids; name them with --terms concepts.txt or --terms CONCEPT.csv"
+        ));
+    }
+    for (id, count) in files.counts.as_deref().map(read_counts).transpose()?.unwrap_or_default() {
+        spellings.by_handle.get(&id).into_iter().for_each(|&term| spellings.terms[term as usize].count = count);
     }
     ensure!(!list.is_empty(), "{name}:1: no row joins two different terms with a count above zero");
     if loops > 0 {
@@ -125,8 +140,29 @@ pub fn assemble(terms: Vec<Term>, mut list: Vec<Edge>) -> Graph {
     Graph { edges: Sparse::from_entries(terms.len(), both_ways), terms }
 }
 
+fn read_counts(path: &Path) -> Result<Vec<(String, f32)>> {
+    const COUNTS: Layout<2> = Layout {
+        columns: [Column { headers: &["concept id", "id"], required: true }, Column { headers: COUNT, required: true }],
+        is_data: |cells| cells.len() <= 3 && cells.get(1).is_some_and(|count| count.parse::<f64>().is_ok()),
+    };
+    let mut counts = Vec::new();
+    Table::open(Source::open(path)?, &COUNTS)?
+        .for_each(|[id, count]| parse_count(count).map(|count| counts.push((id.to_owned(), count))))?;
+    Ok(counts)
+}
+
 fn read_terms(path: &Path) -> Result<Spellings> {
-    let table = Table::open(Source::open(path)?, &TERMS)?;
+    let source = Source::open(path)?;
+    let is_omop = source.head.lines().next().is_some_and(|header| header.to_lowercase().contains("vocabulary_id"));
+    let table = Table::open(source, &TERMS)?;
+    if is_omop {
+        let mut spellings = Spellings { by_id: true, ..Spellings::default() };
+        table.unquoted_if_tabbed().for_each(|[id, name, ..]| {
+            spellings.vocabulary.insert(id.to_owned(), name.to_owned());
+            Ok(())
+        })?;
+        return Ok(spellings);
+    }
     let (mut spellings, counted) = (Spellings { by_id: table.has(0), ..Spellings::default() }, table.has(2));
     table.for_each(|[id, term, count, origin, confidence]| {
         let handle = if spellings.by_id { id } else { term };
@@ -161,7 +197,13 @@ impl Spellings {
     fn resolve(&mut self, handle: &str) -> Result<u32> {
         match self.by_handle.get(handle) {
             Some(&term) => Ok(term),
-            None if self.by_id => bail!("the id `{handle:.40}` is not in the terms file"),
+            None if self.by_id => {
+                let text = self
+                    .vocabulary
+                    .remove(handle)
+                    .with_context(|| format!("the id `{handle:.40}` is not in the terms file"))?;
+                Ok(self.add(handle, Term::given(checked_term(&text)?, 0.0)))
+            }
             None => Ok(self.add(handle, Term::given(checked_term(handle).context("an end of the edge")?, 0.0))),
         }
     }

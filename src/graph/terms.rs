@@ -25,7 +25,7 @@ pub enum Origin {
 }
 
 impl Origin {
-    const ALL: [Self; 8] = [
+    pub const ALL: [Self; 8] = [
         Self::Given,
         Self::Kb,
         Self::Crf,
@@ -121,6 +121,16 @@ impl Terms {
 
     pub fn confidence(&self, term: u32) -> f32 {
         self.confidences[term as usize]
+    }
+
+    pub fn to_vec(&self) -> Vec<Term> {
+        let term = |term| Term {
+            text: self.text(term).to_owned(),
+            count: self.count(term),
+            origin: self.origin(term),
+            confidence: self.confidence(term),
+        };
+        (0..self.len() as u32).map(term).collect()
     }
 
     /// The term that `text` spells. Case decides only where the graph has both `ALL` and `all`.

@@ -105,6 +105,14 @@ impl Source {
     }
 }
 
+/// A file's bytes as they are, once decompressed.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| decompress(Box::new(file))?.read_to_end(&mut bytes));
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(bytes)
+}
+
 /// Refuses binary files.
 pub fn readable(text: &str) -> Result<()> {
     match text.contains('\0') {

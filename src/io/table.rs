@@ -1,5 +1,3 @@
-use std::io::Read;
-
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::StringRecord;
 
@@ -29,6 +27,8 @@ pub struct Layout<'a, const N: usize> {
 pub struct Table<const N: usize> {
     source: Source,
     shape: Shape<N>,
+    quoting: bool,
+    needs_rows: bool,
 }
 
 struct Shape<const N: usize> {
@@ -80,13 +80,25 @@ impl<const N: usize> Table<N> {
                 line.trim()
             )
         })?;
-        Ok(Self { source, shape })
+        Ok(Self { source, shape, quoting: true, needs_rows: true })
     }
 
     /// Lets a column hold running text: its cells keep their outer spaces, and may have many lines.
     pub fn with_prose(mut self, column: usize) -> Self {
         self.shape.prose = Some(column);
         self
+    }
+
+    /// For tables such as OMOP's, in which a quote between tabs is only a letter, unless the header is in quotes too.
+    pub fn unquoted_if_tabbed(self) -> Self {
+        Self {
+            quoting: self.shape.separator != b'\t' || self.source.is_workbook || self.source.head.starts_with('"'),
+            ..self
+        }
+    }
+
+    pub fn may_be_empty(self) -> Self {
+        Self { needs_rows: false, ..self }
     }
 
     pub fn has(&self, column: usize) -> bool {
@@ -101,9 +113,9 @@ impl<const N: usize> Table<N> {
 
     /// As `for_each`, with the line on which each row ends.
     pub fn for_each_numbered(self, mut visit: impl FnMut(u64, [&str; N]) -> Result<()>) -> Result<()> {
-        let Self { source: Source { name, reader: text, .. }, shape } = self;
-        let mut rows = reader(text, shape.separator);
-        let (mut row, mut skip, mut visited) = (StringRecord::new(), shape.skip, false);
+        let Self { source: Source { name, reader: text, .. }, shape, quoting, needs_rows } = self;
+        let mut rows = reader(shape.separator).quoting(quoting).from_reader(text);
+        let (mut row, mut skip, mut visited) = (StringRecord::new(), shape.skip, !needs_rows);
         let unreadable = |error: csv::Error| match error.kind() {
             csv::ErrorKind::Utf8 { pos: Some(place), .. } => {
                 anyhow!("{name}:{}: the line is not in the UTF-8 that the file starts in", place.line())
@@ -181,7 +193,7 @@ impl<const N: usize> Layout<'_, N> {
 /// The first rows, as each separator would part them.
 fn splits(source: &Source) -> [(u8, Vec<StringRecord>); 5] {
     SEPARATORS.map(|separator| {
-        let rows = reader(source.head.as_bytes(), separator).into_records().map_while(Result::ok);
+        let rows = reader(separator).from_reader(source.head.as_bytes()).into_records().map_while(Result::ok);
         (separator, rows.take(HEADER_ROWS).collect())
     })
 }
@@ -198,8 +210,10 @@ pub fn header_key(header: &str) -> String {
     key
 }
 
-fn reader<R: Read>(text: R, separator: u8) -> csv::Reader<R> {
-    csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text)
+fn reader(separator: u8) -> csv::ReaderBuilder {
+    let mut reader = csv::ReaderBuilder::new();
+    reader.delimiter(separator).has_headers(false).flexible(true);
+    reader
 }
 
 /// A row's width without its empty cells at the end.

@@ -1,10 +1,11 @@
 //! Gathers what a file says of each id, in any order, into a [`Terminology`].
 
+use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use super::{About, Concept, Retired, Scope, Terminology};
 use crate::io::Progress;
-use crate::text::thousands;
+use crate::text::{checked_term, thousands, tidy};
 
 #[derive(Default)]
 pub struct Entry {
@@ -17,6 +18,28 @@ pub struct Entry {
     pub replaced_by: Vec<String>,
     /// Ids that were merged into this one.
     pub former_ids: Vec<String>,
+}
+
+impl Entry {
+    /// Sets the label or, where there is one, adds an exact synonym. Here and below, an empty name is none.
+    pub fn name(&mut self, text: &str) -> Result<()> {
+        if self.label.is_some() { self.add(text, Scope::Exact) } else { self.prefer_label(text) }
+    }
+
+    /// Sets the label. An earlier one becomes an exact synonym.
+    pub fn prefer_label(&mut self, text: &str) -> Result<()> {
+        if !tidy(text).is_empty() {
+            self.synonyms.extend(self.label.replace(checked_term(text)?).map(|earlier| (earlier, Scope::Exact)));
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, text: &str, scope: Scope) -> Result<()> {
+        if !tidy(text).is_empty() && self.synonyms.last().is_none_or(|last| last.0 != text || last.1 != scope) {
+            self.synonyms.push((checked_term(text)?, scope));
+        }
+        Ok(())
+    }
 }
 
 #[derive(Default)]
@@ -36,6 +59,15 @@ impl Entries {
         &mut self.entries[place]
     }
 
+    pub fn get(&mut self, id: &str) -> Option<&mut Entry> {
+        self.places.get(id).map(|&place| &mut self.entries[place])
+    }
+
+    pub fn retain(mut self, keep: impl Fn(&str) -> bool) -> Self {
+        self.entries.retain(|entry| keep(&entry.id));
+        Self { places: self.entries.iter().map(|entry| entry.id.clone()).zip(0..).collect(), ..self }
+    }
+
     pub fn merge(&mut self, more: Entry) {
         let entry = self.entry(&more.id);
         entry.label = entry.label.take().or(more.label);
@@ -52,7 +84,9 @@ impl Entries {
     pub fn finish(self, about: About, file: &str, progress: &dyn Progress) -> Terminology {
         let (mut read, mut merged, total) =
             (Terminology { about, ..Terminology::default() }, Vec::new(), self.entries.len());
-        for Entry { id, label, synonyms, definition, parents, obsolete, mut replaced_by, former_ids } in self.entries {
+        for Entry { id, label, synonyms, definition, mut parents, obsolete, mut replaced_by, former_ids } in
+            self.entries
+        {
             merged.extend(former_ids.into_iter().map(|old| Retired {
                 id: old,
                 label: String::new(),
@@ -64,6 +98,8 @@ impl Entries {
                 read.retired.push(Retired { id, label: label.unwrap_or_default(), replaced_by });
             } else if let Some(label) = label {
                 let names = [(label, Scope::Exact)].into_iter().chain(synonyms).collect();
+                parents.sort_unstable();
+                parents.dedup();
                 read.concepts.push(Concept { id, names, definition, parents });
             }
         }

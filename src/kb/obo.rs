@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::entries::{Entries, Entry};
 use super::{About, OBO, Scope, SynonymType, Terminology};
 use crate::io::{Progress, Source};
-use crate::text::{checked_term, tidy};
+use crate::text::tidy;
 
 pub fn recognises(head: &str) -> bool {
     head.lines().map(str::trim).any(|line| line == "[Term]" || line.starts_with("format-version:"))
@@ -14,6 +14,7 @@ pub fn recognises(head: &str) -> bool {
 pub fn read(source: Source, progress: &dyn Progress) -> Result<Terminology> {
     let file = source.name.clone();
     let (mut stanzas, mut about, mut section) = (Vec::<(usize, Entry)>::new(), About::default(), Section::Header);
+    let mut spaced = Vec::new();
     source.for_each_line(|number, line| {
         let line = line.trim();
         if line.starts_with('[') {
@@ -21,13 +22,30 @@ pub fn read(source: Source, progress: &dyn Progress) -> Result<Terminology> {
             stanzas.extend((section == Section::Term).then(|| (number, Entry::default())));
         } else if let Some((tag, value)) = line.split_once(':') {
             match (section, stanzas.last_mut()) {
-                (Section::Term, Some((_, entry))) => entry.set(tag.trim(), value.trim())?,
+                (Section::Term, Some((_, entry))) => {
+                    let Some(rest) = entry.set(tag.trim(), value.trim())? else { return Ok(()) };
+                    let (words, sources) = rest.split_once('[').unwrap_or((rest, ""));
+                    // A type that is used is the KB's, even if its header forgets to say so.
+                    let is_new = |id: &&str| about.synonym_types.iter().all(|known| known.id != *id);
+                    if let Some(id) =
+                        words.split_whitespace().nth(1).filter(is_new).filter(|id| !id.starts_with(['!', '{']))
+                    {
+                        about.synonym_types.push(SynonymType { id: id.to_owned(), label: id.to_owned() });
+                    }
+                    spaced.extend(has_bare_space(sources).then_some(number));
+                }
                 (Section::Header, _) => declare(&mut about, tag.trim(), value.trim()),
                 _ => {}
             }
         }
         Ok(())
     })?;
+    if let [first, ..] = spaced[..] {
+        progress.note(&format!(
+            "{file}:{first}: a synonym's source holds a bare space, which stricter readers refuse ({} in all)",
+            spaced.len()
+        ));
+    }
     let mut entries = Entries::default();
     for (line, entry) in stanzas {
         ensure!(!entry.id.is_empty(), "{file}:{line}: the term has no id");
@@ -54,23 +72,26 @@ fn declare(about: &mut About, tag: &str, value: &str) {
     }
 }
 
+fn has_bare_space(sources: &str) -> bool {
+    let ids = sources.split([']', '"', '{']).next().unwrap_or_default();
+    ids.split(',').any(|id| id.trim().replace("\\ ", "").contains(' '))
+}
+
 /// The text within a value's opening quotes.
-fn quoted(value: &str) -> String {
+pub fn quoted(value: &str) -> String {
     tidy(&unescape(value.strip_prefix('"').unwrap_or(value), |rest| rest.starts_with('"')).0)
 }
 
 impl Entry {
-    fn set(&mut self, tag: &str, value: &str) -> Result<()> {
+    /// Returns what follows the text of a synonym.
+    fn set<'a>(&mut self, tag: &str, value: &'a str) -> Result<Option<&'a str>> {
         match tag {
             "id" => self.id = unquoted(value),
             "def" => self.definition = quoted(value),
             "is_a" => self.parents.push(unquoted(value)),
             "alt_id" => self.former_ids.push(unquoted(value)),
             "replaced_by" => self.replaced_by.push(unquoted(value)),
-            "name" => {
-                self.label =
-                    Some(unquoted(value)).filter(|name| !name.is_empty()).map(|name| checked_term(&name)).transpose()?
-            }
+            "name" => self.name(&unquoted(value))?,
             "is_obsolete" => self.obsolete = unquoted(value).eq_ignore_ascii_case("true"),
             "synonym" | "exact_synonym" | "broad_synonym" | "narrow_synonym" | "related_synonym" => {
                 let quoted = value.strip_prefix('"').context("a synonym starts with a double quote")?;
@@ -80,18 +101,17 @@ impl Entry {
                     tag.strip_suffix("_synonym").or(rest.split([' ', '\t', '[']).find(|word| !word.is_empty()));
                 // The format makes a synonym without a scope a related one.
                 let scope = stated.and_then(|word| word.parse().ok()).unwrap_or(Scope::Related);
-                if !tidy(&text).is_empty() {
-                    self.synonyms.push((checked_term(&text)?, scope));
-                }
+                self.add(&text, scope)?;
+                return Ok(Some(rest));
             }
             _ => {}
         }
-        Ok(())
+        Ok(None)
     }
 }
 
 /// A value without its trailing `{key="value"}` qualifiers and `! comment`. Chemical names hold bare braces.
-fn unquoted(value: &str) -> String {
+pub fn unquoted(value: &str) -> String {
     let qualifiers = |rest: &str| {
         rest.starts_with(" {") && rest.split_once('=').is_some_and(|(key, _)| !key[2..].contains(['{', '}']))
     };

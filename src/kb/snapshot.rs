@@ -5,7 +5,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{About, Concept, Retired, Scope, Terminology};
+use super::{About, Concept, Retired, Scope, Selection, Terminology};
 use crate::io::{Array, Json, Keyed, Progress, Rows, Strings};
 use crate::stored_fields;
 use crate::text::fold;
@@ -58,18 +58,15 @@ impl Kb {
         }
     }
 
-    pub fn read_all(paths: &[PathBuf], progress: &dyn Progress) -> Result<Vec<Self>> {
+    pub fn read_all(paths: &[PathBuf], selection: &Selection, progress: &dyn Progress) -> Result<Vec<Self>> {
         progress.start("reading the KB", 0);
-        paths.par_iter().map(|path| Ok(Self::new(&super::read(path, progress)?))).collect()
+        paths.par_iter().map(|path| Ok(Self::new(&super::read(path, selection, progress)?))).collect()
     }
 
-    /// The concepts with their names alone, as training reads them.
-    pub fn to_concepts(&self) -> Vec<Concept> {
-        let names =
-            |concept| self.names_of(concept).map(|name| (self.name(name).to_owned(), self.scope(name))).collect();
-        (0..self.len() as u32)
-            .map(|concept| Concept { id: self.id(concept).to_owned(), names: names(concept), ..Concept::default() })
-            .collect()
+    /// A concept with its names alone, as training reads it.
+    pub fn to_concept(&self, concept: u32) -> Concept {
+        let names = self.names_of(concept).map(|name| (self.name(name).to_owned(), self.scope(name))).collect();
+        Concept { id: self.id(concept).to_owned(), names, ..Concept::default() }
     }
 
     /// The number of concepts.
@@ -109,6 +106,30 @@ impl Kb {
         let parents: FxHashSet<u32> = self.parents.iter().flatten().copied().collect();
         let roots: Vec<u32> = parents.into_iter().filter(|&parent| self.parents(parent).is_empty()).collect();
         if roots.len() <= MOST { roots } else { Vec::new() }
+    }
+
+    /// Whether each concept is `top` or lies under it.
+    pub fn branch(&self, top: u32) -> Vec<bool> {
+        let links = self
+            .parents
+            .iter()
+            .zip(0..)
+            .flat_map(|(parents, child)| parents.iter().map(move |&parent| (parent, child)));
+        let (children, mut inside, mut open) =
+            (Rows::<u32>::grouped(self.len(), links), vec![false; self.len()], vec![top]);
+        while let Some(concept) = open.pop() {
+            if !std::mem::replace(&mut inside[concept as usize], true) {
+                open.extend(children.get(concept));
+            }
+        }
+        inside
+    }
+
+    /// The live concept that an id stands for now, after any number of replacements.
+    pub fn follow(&self, id: &str) -> Option<u32> {
+        const MOST_STEPS: usize = 32;
+        let ids = std::iter::successors(Some(id.to_owned()), |id| Some(self.retired(id)?.replaced_by));
+        ids.take(MOST_STEPS).find_map(|id| self.find(&id))
     }
 
     pub fn retired(&self, id: &str) -> Option<Retired> {

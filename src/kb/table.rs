@@ -5,7 +5,7 @@ use super::{Concept, Scope};
 use crate::io::{Column, Layout, Source, Table};
 use crate::text::{checked_term, tidy};
 
-const NAMES: Layout<5> = Layout {
+const NAMES: Layout<7> = Layout {
     columns: [
         Column { headers: &["concept", "concept id", "cui", "id", "code", "curie", "identifier"], required: true },
         Column {
@@ -15,6 +15,8 @@ const NAMES: Layout<5> = Layout {
         Column { headers: &["label", "preferred name", "preferred term", "concept name", "name"], required: false },
         Column { headers: &["synonyms", "aliases"], required: false },
         Column { headers: &["scope"], required: false },
+        Column { headers: &["definition"], required: false },
+        Column { headers: &["parents", "parent", "parent id", "is a"], required: false },
     ],
     is_data: |cells| cells.len() == 2 && cells[0].contains(|c: char| c.is_ascii_digit()) && !cells[0].contains(' '),
 };
@@ -22,7 +24,7 @@ const NAMES: Layout<5> = Layout {
 /// Without a label column, a concept's first exact name is its label.
 pub fn read(source: Source) -> Result<Vec<Concept>> {
     let (mut concepts, mut places) = (Vec::<Concept>::new(), FxHashMap::default());
-    Table::open(source, &NAMES)?.for_each(|[id, term, label, synonyms, scope]| {
+    Table::open(source, &NAMES)?.for_each(|[id, term, label, synonyms, scope, definition, parents]| {
         let id = tidy(id);
         ensure!(!id.is_empty(), "the concept id is missing");
         let scope = if scope.is_empty() { Scope::Exact } else { scope.parse()? };
@@ -30,7 +32,13 @@ pub fn read(source: Source) -> Result<Vec<Concept>> {
             concepts.push(Concept { id, ..Concept::default() });
             concepts.len() - 1
         });
-        let names = &mut concepts[place].names;
+        let Concept { names, definition: known, parents: above, .. } = &mut concepts[place];
+        if known.is_empty() {
+            *known = tidy(definition);
+        }
+        for parent in parents.split('|').map(tidy).filter(|parent| !parent.is_empty()) {
+            above.extend((!above.contains(&parent)).then_some(parent));
+        }
         if !label.is_empty() && label != term {
             names.push((checked_term(label)?, Scope::Exact));
         }

@@ -61,6 +61,11 @@ pub struct Scores {
 }
 
 impl Scores {
+    /// The score, the surface score and the context score.
+    pub fn triple(&self) -> [f32; 3] {
+        [self.score, self.surface, self.context]
+    }
+
     /// What `score` is calibrated from.
     pub fn sum(&self) -> f32 {
         (1.0 - self.gamma) * self.surface + self.gamma * self.context

@@ -9,13 +9,12 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::files::{self, Mapped};
 use super::inputs::{self, BuildOptions, Counted, Earlier};
 use super::manifest::{self, Manifest, Recipe, Start};
-use super::{demo, examples, hub};
-use crate::curate::{Decision, Ledger, Store, Target, Verdict};
-use crate::graph::Graph;
+use super::{demo, examples, hub, lessons};
+use crate::curate::queue::Shortlist;
+use crate::curate::{Ledger, Store};
 use crate::io::Progress;
-use crate::kb::{Concept, Kb, Scope};
 use crate::model::{Device, Pretrained};
-use crate::rank::{LinkIndex, Models, Observed};
+use crate::rank::{LinkIndex, Linker, Models, Observed};
 use crate::train::{self, Material};
 
 const LOCK: &str = "build.lock";
@@ -50,11 +49,12 @@ pub fn build(
     let log = store.as_ref().map(Store::read).transpose()?.unwrap_or_default();
     recipe.decisions = xxh3_64(log.iter().map(|decision| decision.id.as_str()).collect::<String>().as_bytes());
     let is_whole = |earlier: Earlier| {
-        earlier
-            .manifest
-            .files
-            .keys()
-            .all(|part| Mapped::open(folder, earlier.manifest, part).and_then(|part| part.verify()).is_ok())
+        earlier.manifest.files.contains_key(files::SHORTLIST)
+            && earlier
+                .manifest
+                .files
+                .keys()
+                .all(|part| Mapped::open(folder, earlier.manifest, part).and_then(|part| part.verify()).is_ok())
     };
     if !options.reads_stream() && earlier.is_some_and(|earlier| earlier.manifest.recipe == recipe && is_whole(earlier))
     {
@@ -69,7 +69,7 @@ pub fn build(
     let snapshots = inputs::kbs(options, &recipe, earlier, progress)?;
     let Counted { graph, summary, extractor, evidence, is_kept } =
         inputs::graph(options, &recipe, &snapshots, earlier, progress)?;
-    let decisions = store.map(|store| decisions(store, &snapshots[0], &graph)).transpose()?.unwrap_or_default();
+    let ledger = store.map(|store| Ledger::new(store, snapshots[0].clone(), graph.terms.clone(), "")).transpose()?;
 
     let _lock = held.map_or_else(|| lock(folder), Ok)?;
     let same_features = |earlier: &Earlier| {
@@ -79,9 +79,10 @@ pub fn build(
     let observed = observed.unwrap_or_else(|| {
         Observed::new(&graph, recipe.budget.neighbours, recipe.budget.top_level, recipe.seed, progress)
     });
-    let mut kbs: Vec<_> = snapshots.iter().map(Kb::to_concepts).collect();
-    let rejected = learn_from(&decisions, &snapshots[0], &mut kbs[0]);
     let Recipe { contexts, budget, seed, .. } = recipe;
+    let mut kbs: Vec<_> =
+        snapshots.iter().map(|kb| lessons::concepts(kb, &graph.terms, budget.kb_names, seed, progress)).collect();
+    let rejected = ledger.map(|ledger| lessons::add_decisions(&ledger, &mut kbs[0])).unwrap_or_default();
     let material = Material {
         graph: &graph,
         observed,
@@ -94,6 +95,11 @@ pub fn build(
         seed,
     };
     let (ranker, report) = train::train(material, device, progress)?;
+
+    progress.start("KB index", 0);
+    let link_index = LinkIndex::new(&snapshots[0], &ranker.models.encoder)?;
+    let linker = Linker::new(snapshots[0].clone(), link_index.clone(), &ranker);
+    let shortlist = Shortlist::new(&graph.terms.to_vec(), &snapshots[0], &linker, &ranker, progress)?;
 
     progress.start("saving", 0);
     let mut manifest = Manifest::new(uuid::Uuid::new_v4().to_string(), device.name(), recipe, graph.edge_count());
@@ -112,7 +118,8 @@ pub fn build(
     files::write(folder, &mut manifest, files::MODELS, &ranker.models)?;
     files::write(folder, &mut manifest, files::ASSOCIATIONS, &ranker.associations)?;
     files::write(folder, &mut manifest, files::INDEX, &ranker.index)?;
-    files::write(folder, &mut manifest, files::LINK_INDEX, &LinkIndex::new(&snapshots[0], &ranker.models.encoder)?)?;
+    files::write(folder, &mut manifest, files::LINK_INDEX, &link_index)?;
+    files::write(folder, &mut manifest, files::SHORTLIST, &shortlist)?;
     manifest.write(folder)?;
     remove_other_builds(folder, &manifest);
     Ok(Some(manifest))
@@ -143,44 +150,4 @@ fn start(recipe: &Recipe) -> Result<Option<Models>> {
         Start::Embedded => demo::part(files::MODELS).map(Some),
         Start::Project(folder) => files::read(folder, &Manifest::read(folder)?, files::MODELS).map(Some),
     }
-}
-
-/// The decisions in force that there is something to learn from.
-fn decisions(store: Store, kb: &Kb, graph: &Graph) -> Result<Vec<Decision>> {
-    let ledger = Ledger::new(store, kb.clone(), graph.terms.clone(), "")?;
-    let teaches = |decision: &&Decision| decision.verdict != Verdict::Unsure && decision.scope == Scope::Exact;
-    Ok(ledger.current().into_iter().filter(teaches).cloned().collect())
-}
-
-/// Adds accepted synonyms to the first KB's concepts, and returns the rejected pairs of names.
-fn learn_from(decisions: &[Decision], kb: &Kb, concepts: &mut Vec<Concept>) -> Vec<[String; 2]> {
-    let mut rejected = Vec::new();
-    for Decision { verdict, target, .. } in decisions {
-        match (verdict, target) {
-            (Verdict::Accept, Target::Synonym { term, concept }) => {
-                let added = || {
-                    concepts
-                        .iter()
-                        .skip(kb.len())
-                        .position(|added| added.id == concept.id)
-                        .map(|place| place + kb.len())
-                };
-                let place = kb.find(&concept.id).map(|place| place as usize).or_else(added).unwrap_or(concepts.len());
-                if place == concepts.len() {
-                    concepts.push(Concept { id: concept.id.clone(), ..Concept::default() });
-                }
-                concepts[place].names.push((term.clone(), Scope::Exact));
-            }
-            (Verdict::Reject, _) => {
-                let known = target.concept().and_then(|concept| kb.find(&concept.id));
-                let names = known.map_or_else(
-                    || vec![target.object_label()],
-                    |concept| kb.exact_names_of(concept).map(|name| kb.name(name)).collect(),
-                );
-                rejected.extend(names.into_iter().map(|name| [target.term().to_owned(), name.to_owned()]));
-            }
-            _ => {}
-        }
-    }
-    rejected
 }

@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Manifest, files};
-use crate::io::{ArrayReader, Stored, compress, to_bytes, write_atomically};
+use super::{Manifest, Project, files};
+use crate::curate::queue::Shortlist;
+use crate::io::{ArrayReader, Silent, Stored, compress, to_bytes, write_atomically};
 use crate::kb::Kb;
+use crate::model::Device;
+use crate::rank::{LinkIndex, Linker};
 
 macro_rules! embedded {
     ($($part:literal),*) => {
@@ -15,7 +18,7 @@ macro_rules! embedded {
 }
 
 /// The indexes are left out, and worked out on opening.
-static PARTS: [(&str, &[u8]); 5] = embedded!("terms", "observed", "models", "associations", "kb-0");
+static PARTS: [(&str, &[u8]); 6] = embedded!("terms", "observed", "models", "associations", "kb-0", "shortlist");
 
 pub fn manifest() -> Result<Manifest> {
     Manifest::parse(include_bytes!("../../data/demo/project.json"))
@@ -39,6 +42,10 @@ pub fn pack(project: &Path, kb: &Kb, examples: Vec<String>, out: &Path) -> Resul
     for (part, _) in PARTS {
         let bytes = if part == files::kb(0) {
             to_bytes(part, kb)?
+        } else if part == files::SHORTLIST {
+            let ranker = Project::open(project)?.engine(&Device::cpu())?.ranker;
+            let linker = Linker::new(kb.clone(), LinkIndex::new(kb, &ranker.models.encoder)?, &ranker);
+            to_bytes(part, &Shortlist::new(&ranker.terms.to_vec(), kb, &linker, &ranker, &Silent)?)?
         } else {
             std::fs::read(files::path(project, &manifest, part))?
         };

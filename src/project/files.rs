@@ -18,6 +18,7 @@ pub const MODELS: &str = "models";
 pub const ASSOCIATIONS: &str = "associations";
 pub const EXTRACTOR: &str = "extractor";
 pub const EVIDENCE: &str = "evidence";
+pub const SHORTLIST: &str = "shortlist";
 pub const INDEX: &str = "index";
 pub const LINK_INDEX: &str = "link-index";
 

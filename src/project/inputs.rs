@@ -13,7 +13,7 @@ use crate::count::{Crf, Evidence, Job, Rules, Summary};
 use crate::extract::Extractor;
 use crate::graph::{self, Graph};
 use crate::io::{Progress, checksum, is_stdin};
-use crate::kb::{self, Kb, Terminology};
+use crate::kb::{self, Kb, Selection, Terminology};
 use crate::train::Budget;
 
 /// What to build. On an existing project, whatever is left out stays as it was.
@@ -28,6 +28,7 @@ pub struct BuildOptions {
     pub terms: Option<PathBuf>,
     /// The first is the KB being extended.
     pub kbs: Vec<PathBuf>,
+    pub selection: Selection,
     pub start: Option<Start>,
     /// A pretrained encoder's hub name or folder, or `none`.
     pub encoder: Option<String>,
@@ -47,36 +48,45 @@ pub struct Earlier<'a> {
 impl BuildOptions {
     pub(super) fn recipe(&self, earlier: Option<&Recipe>, progress: &dyn Progress) -> Result<Recipe> {
         ensure!(self.paths().filter(|path| is_stdin(path)).count() <= 1, "only one input can come from standard input");
-        let again = |input: &Input| match input.checksum.is_some() && input.path.exists() {
-            true => given(&input.path),
+        let again = |input: &Input, files: Files| match input.checksum.is_some() && input.path.exists() {
+            true => given(&input.path, files),
             false => {
                 progress.note(&format!("{} cannot be read again; using the project's copy", input.path.display()));
                 Ok(input.clone())
             }
         };
-        let same_source = earlier.filter(|_| self.graph.is_none() && self.corpus.is_empty());
-        let recorded =
-            |input: fn(&Recipe) -> &Option<Input>| same_source.and_then(|recipe| input(recipe).as_ref()).map(again);
-        let (edges, terms) = match &self.graph {
-            Some(folder) if folder.is_dir() => {
-                graph::files_in(folder).map(|(edges, terms)| (Some(edges), self.terms.clone().or(terms)))?
-            }
-            _ => (self.graph.clone(), self.terms.clone()),
+        let several = |typed: &[PathBuf], recorded: Option<&Vec<Input>>, files: Files| match recorded
+            .filter(|_| typed.is_empty())
+        {
+            Some(recorded) => recorded.iter().map(|input| again(input, files)).collect::<Result<Vec<_>>>(),
+            None => typed.iter().map(|path| given(path, files)).collect(),
         };
+        let same_source = earlier.filter(|_| self.graph.is_none() && self.corpus.is_empty());
+        let one = |typed: &Option<PathBuf>, input: fn(&Recipe) -> &Option<Input>, files: Files| {
+            let recorded = || same_source.and_then(|recipe| input(recipe).as_ref()).map(|input| again(input, files));
+            typed.as_deref().map(|path| given(path, files)).or_else(recorded).transpose()
+        };
+        let alone: Files = |path| Ok(vec![path.to_owned()]);
+        let has_kb = !self.kbs.is_empty() || earlier.is_some_and(|earlier| !earlier.kbs.is_empty());
+        let kbs = self
+            .graph
+            .clone()
+            .filter(|graph| !has_kb && kb::comes_with(graph))
+            .map_or_else(|| self.kbs.clone(), |graph| vec![graph]);
         let encoder = self.encoder.clone().or_else(|| earlier?.encoder.clone()).filter(|name| name != "none");
         let recipe = Recipe {
-            corpus: match same_source {
-                Some(earlier) => earlier.corpus.iter().map(again).collect::<Result<_>>()?,
-                None => self.corpus.iter().map(|path| given(path)).collect::<Result<_>>()?,
-            },
+            corpus: several(&self.corpus, same_source.map(|earlier| &earlier.corpus), |path| {
+                Ok(Corpus::new(&[path.to_owned()], &Reading::default())?.files)
+            })?,
             rules: self.rules.clone().or(same_source.map(|earlier| earlier.rules.clone()).unwrap_or_default()),
-            model: self.model.as_deref().map(given).or_else(|| recorded(|recipe| &recipe.model)).transpose()?,
-            graph: edges.as_deref().map(given).or_else(|| recorded(|recipe| &recipe.graph)).transpose()?,
-            terms: terms.as_deref().map(given).or_else(|| recorded(|recipe| &recipe.terms)).transpose()?,
-            kbs: match earlier.filter(|_| self.kbs.is_empty()) {
-                Some(earlier) => earlier.kbs.iter().map(again).collect::<Result<_>>()?,
-                None => self.kbs.iter().map(|path| given(path)).collect::<Result<_>>()?,
-            },
+            model: one(&self.model, |recipe| &recipe.model, alone)?,
+            graph: one(&self.graph, |recipe| &recipe.graph, |path| Ok(graph::Files::locate(path, None)?.all()))?,
+            terms: one(&self.terms, |recipe| &recipe.terms, alone)?,
+            kbs: several(&kbs, earlier.map(|earlier| &earlier.kbs), kb::files_of)?,
+            selection: earlier
+                .filter(|_| self.selection == Selection::default())
+                .map_or(&self.selection, |earlier| &earlier.selection)
+                .clone(),
             start: match self.start.clone().or_else(|| Some(earlier?.start.clone())).unwrap_or_default() {
                 Start::Project(folder) => Start::Project(std::path::absolute(folder)?),
                 start => start,
@@ -113,19 +123,20 @@ fn is_stream(path: &Path) -> bool {
     is_stdin(path) || path.exists() && !path.is_file() && !path.is_dir()
 }
 
-fn given(path: &Path) -> Result<Input> {
+/// Lists the files that an input is read from.
+type Files = fn(&Path) -> Result<Vec<PathBuf>>;
+
+fn given(path: &Path, files: Files) -> Result<Input> {
     if is_stream(path) {
         return Ok(Input { path: path.to_owned(), checksum: None });
     }
-    let checksum = if path.is_dir() {
-        // A file that cannot be read is reported when it is its turn.
-        let files = Corpus::new(&[path.to_owned()], &Reading::default())?.files;
-        let each = |file: &PathBuf| {
-            format!("{}{}", file.strip_prefix(path).unwrap_or(file).display(), checksum(file).unwrap_or_default())
-        };
-        format!("{:016x}", xxh3_64(files.par_iter().map(each).collect::<String>().as_bytes()))
-    } else {
-        checksum(path)?
+    // A file among several that cannot be read is reported when it is its turn.
+    let each = |file: &PathBuf| {
+        format!("{}{}", file.file_name().unwrap_or_default().display(), checksum(file).unwrap_or_default())
+    };
+    let checksum = match &files(path)?[..] {
+        [only] if only == path => checksum(path)?,
+        files => format!("{:016x}", xxh3_64(files.par_iter().map(each).collect::<String>().as_bytes())),
     };
     Ok(Input { checksum: Some(checksum), path: std::path::absolute(path)? })
 }
@@ -180,10 +191,10 @@ pub fn graph(
     }
     if let Some(edges) = &recipe.graph {
         progress.start("reading the graph", 0);
-        let typed = |path: &'_ Option<PathBuf>| path.clone().filter(|path| !path.is_dir());
-        let (typed_edges, typed_terms) = (typed(&options.graph), typed(&options.terms));
-        let terms = recipe.terms.as_ref().map(|terms| source(terms, typed_terms.as_deref())).transpose()?;
-        return Ok(graph::read(source(edges, typed_edges.as_deref())?, terms, progress)?.into());
+        let terms = recipe.terms.as_ref().map(|terms| source(terms, options.terms.as_deref())).transpose()?;
+        return Ok(
+            graph::read(&graph::Files::locate(source(edges, options.graph.as_deref())?, terms)?, progress)?.into()
+        );
     }
     if recipe.corpus.is_empty() {
         return Ok(Graph::empty().into());
@@ -218,11 +229,14 @@ pub fn kbs(
     progress.start("reading the KB", 0);
     let read = |(place, input): (usize, &Input)| {
         let typed = options.kbs.get(place).map(PathBuf::as_path);
-        let same = earlier
-            .filter(|earlier| !typed.is_some_and(is_stream) && earlier.manifest.recipe.kbs.get(place) == Some(input));
+        let same = earlier.filter(|earlier| {
+            !typed.is_some_and(is_stream)
+                && (earlier.manifest.recipe.kbs.get(place), &earlier.manifest.recipe.selection)
+                    == (Some(input), &recipe.selection)
+        });
         match same.and_then(|earlier| earlier.part::<Kb>(&files::kb(place))) {
             Some(kb) => Ok(kb),
-            None => Ok(Kb::new(&kb::read(source(input, typed)?, progress)?)),
+            None => Ok(Kb::new(&kb::read(source(input, typed)?, &recipe.selection, progress)?)),
         }
     };
     let none = recipe.kbs.is_empty().then(|| Ok(Kb::new(&Terminology::default())));

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::count::{Rules, Summary};
 use crate::eval::Report;
 use crate::io::write_atomically;
+use crate::kb::Selection;
 use crate::train::Budget;
 
 pub const FILE: &str = "project.json";
@@ -47,6 +48,8 @@ pub struct Recipe {
     pub graph: Option<Input>,
     pub terms: Option<Input>,
     pub kbs: Vec<Input>,
+    #[serde(default)]
+    pub selection: Selection,
     pub start: Start,
     pub encoder: Option<String>,
     pub contexts: usize,
@@ -68,6 +71,7 @@ impl Recipe {
                 recipe.rules.clone(),
                 recipe.model.clone(),
                 recipe.kbs.clone(),
+                recipe.selection.clone(),
                 recipe.seed,
                 recipe.start == Start::Scratch,
             )

@@ -3,10 +3,13 @@
 mod build;
 mod demo;
 mod examples;
+mod exporting;
 mod files;
 mod hub;
 mod inputs;
+mod lessons;
 mod manifest;
+mod neighbours;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -20,13 +23,15 @@ pub use demo::pack as pack_demo;
 pub use hub::locate as locate_encoder;
 pub use inputs::BuildOptions;
 pub use manifest::{Input, Manifest, Recipe, Start};
+pub use neighbours::{Neighbour, Neighbourhood};
 
 use self::files::Mapped;
 use crate::count::Evidence;
+use crate::curate::queue::{Queue, Shortlist};
 use crate::curate::{ConceptRef, Ledger, Store};
 use crate::extract::Extractor;
-use crate::graph::Terms;
-use crate::io::Stored;
+use crate::graph::{Term, Terms};
+use crate::io::{Progress, Stored};
 use crate::kb::Kb;
 use crate::math::top_k;
 use crate::model::{Device, Scores};
@@ -94,6 +99,7 @@ impl Project {
     pub fn owns(&self, path: &Path) -> bool {
         let (Ok(path), recipe) = (path.canonicalize(), &self.manifest.recipe) else { return false };
         let inputs = recipe.inputs().map(|input| input.path.clone());
+        let inputs = inputs.chain(recipe.kbs.iter().flat_map(|kb| crate::kb::files_of(&kb.path).unwrap_or_default()));
         let own = self.folder.iter().flat_map(|folder| [manifest::FILE, files::BUILDS].map(|name| folder.join(name)));
         inputs
             .chain(own)
@@ -161,9 +167,18 @@ impl Project {
         self.optional_part(files::EXTRACTOR)?.map_or_else(Extractor::embedded, Ok)
     }
 
+    pub fn has_evidence(&self) -> bool {
+        self.manifest.files.contains_key(files::EVIDENCE)
+    }
+
     /// Where the terms stand, if they were counted from public text.
     pub fn evidence(&self) -> Result<Option<Evidence>> {
         self.optional_part(files::EVIDENCE)
+    }
+
+    /// The graph's terms that the KB lacks, before any decision is taken into account.
+    pub fn queue(&self) -> Result<Queue> {
+        Ok(Queue::new(self.part(files::SHORTLIST)?, &self.kb, &self.terms))
     }
 
     fn optional_part<T: Stored>(&self, part: &str) -> Result<Option<T>> {
@@ -228,6 +243,23 @@ impl Engine {
             .into_iter()
             .map(|links| links.into_iter().map(describe).collect())
             .collect())
+    }
+
+    /// The name of a concept that the graph holds likeliest to be a term's synonym, if any is at all likely.
+    pub fn witness(&self, term: &str, concept: u32) -> Option<&str> {
+        let (terms, kb) = (&self.ranker.terms, &self.kb);
+        let names =
+            |&(other, _): &(u32, f32)| kb.spelled(terms.text(other)).iter().any(|&name| kb.concept_of(name) == concept);
+        top_k(self.ranker.kin(terms.find(term)?).filter(names), 1).first().map(|&(other, _)| terms.text(other))
+    }
+
+    /// As [`Project::queue`], of a user's own terms.
+    pub fn queue_of(&self, terms: &[Term], progress: &dyn Progress) -> Result<Queue> {
+        Ok(Queue::new(
+            Shortlist::new(terms, &self.kb, self.linker()?, &self.ranker, progress)?,
+            &self.kb,
+            &self.ranker.terms,
+        ))
     }
 
     fn linker(&self) -> Result<&Linker> {

@@ -49,7 +49,8 @@ impl Ranker {
         Ok(())
     }
 
-    pub(super) fn kin(&self, term: u32) -> impl Iterator<Item = (u32, f32)> + use<'_> {
+    /// A graph term's likeliest synonyms in the graph, each with its draft probability.
+    pub fn kin(&self, term: u32) -> impl Iterator<Item = (u32, f32)> + use<'_> {
         self.associations.kin.iter().flat_map(move |kin| kin.row(term))
     }
 }

@@ -16,9 +16,11 @@ mod retrieve;
 mod signal;
 mod surface;
 
+pub use acronym::fit as abbreviation_fit;
 pub use explain::{Context, Explanation};
 pub use index::{Associations, Index};
 pub use kin::DRAFT_POOL;
+pub use lexicon::Lexicon;
 pub use link::{Link, LinkIndex, Linker};
 pub use models::{Models, SeenNames};
 pub use observed::Observed;

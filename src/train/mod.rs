@@ -35,6 +35,13 @@ pub struct Budget {
     pub neighbours: usize,
     /// Stored weights take the whole numbers from minus this to this.
     pub top_level: i8,
+    /// Of a KB with more names, only the concepts that touch the graph are learned, and a sample of others up to this.
+    #[serde(default = "usual_kb_names")]
+    pub kb_names: usize,
+}
+
+fn usual_kb_names() -> usize {
+    600_000
 }
 
 impl Default for Budget {
@@ -45,6 +52,7 @@ impl Default for Budget {
             edit_features: 1_000_000,
             neighbours: 256,
             top_level: i8::MAX,
+            kb_names: usual_kb_names(),
         }
     }
 }

@@ -1,21 +1,19 @@
-//! The UI's state, and how input and the workers' replies change it.
+//! The state that all screens share, and how input and the workers' replies reach them.
 
 use std::collections::VecDeque;
 
 use crossterm::event::{Event, KeyEventKind, MouseEventKind};
 use ratatui::layout::{Position, Rect};
-use tui_input::backend::crossterm::EventHandler;
-use tui_input::{Input, InputRequest};
 
+use super::Opening;
 use super::keys::{self, Action, Focus};
-use super::worker::{Found, Reply, Request, Standings};
-use crate::curate::{Decision, Standing, Tally, Target, Verdict};
-use crate::kb::Scope;
-use crate::project::{Linked, Project, Suggestion};
+use super::messages::{Look, Reply, Request, Save, Sight};
+use super::overlay::Overlay;
+use super::screens::{Explore, Graph, Log, Queue, Screen};
+use crate::curate::{Choice, Decision, Tally};
+use crate::kb::Kb;
+use crate::project::Project;
 use crate::rank::Explanation;
-use crate::text::{checked_term, printable, tidy};
-
-const MAX_QUERY_CHARS: usize = 300;
 
 pub enum Effect {
     Ask(Request),
@@ -24,112 +22,133 @@ pub enum Effect {
     ToggleMouse,
 }
 
-/// A verdict that waits for the curator to pick a concept.
-pub struct Picker {
-    pub verdict: Verdict,
-    scope: Scope,
-    pub targets: Vec<Target>,
-    pub selected: usize,
-}
-
 /// The outcome of the last action.
 pub enum Notice {
     Done(String),
     Problem(String),
 }
 
-/// What the last frame showed.
+/// The Why pane, which the Explore and Queue screens share.
 #[derive(Default)]
-pub struct View {
-    /// The search whose results were drawn. Only those can be decided on.
-    pub number: u64,
-    pub first_row: usize,
-    pub why_area: Rect,
-    pub why_scroll: usize,
+pub struct Why {
+    pub shown: Option<Explanation>,
+    pub zoomed: bool,
+    pub area: Rect,
+    pub scroll: usize,
+    /// The numbers of the last explanation asked for, and of the last one received.
+    asked: u64,
+    received: u64,
 }
 
-#[derive(Default)]
 pub struct App {
     pub title: String,
     pub terms: usize,
-    pub examples: Vec<String>,
+    pub kb: Kb,
+    /// Whether the project knows where its terms stand in public text.
+    pub has_examples: bool,
     /// `None` while the models load.
     pub device: Option<String>,
     pub tally: Tally,
-    pub input: Input,
-    pub found: Option<Found>,
-    pub links: Option<Vec<Linked>>,
-    pub why: Option<Explanation>,
-    pub selected: usize,
-    pub picker: Option<Picker>,
+    pub screen: Screen,
+    pub explore: Explore,
+    pub queue: Queue,
+    pub graph: Graph,
+    pub log: Log,
+    pub why: Why,
+    pub overlay: Option<Overlay>,
     pub notice: Option<Notice>,
-    pub zoomed: bool,
-    pub view: View,
-    reviewing: bool,
-    helping: bool,
-    /// The number of the newest search.
-    number: u64,
-    linked: u64,
-    /// Earlier queries, each with its selected row.
-    history: Vec<(String, usize)>,
-    /// The completions that Tab has yet to offer.
-    tabbing: VecDeque<String>,
-    /// While a decision is being saved, input waits here.
+    /// While something is being saved or fetched, input waits here.
     held: Option<VecDeque<Event>>,
     leaving: Option<u8>,
     effects: Vec<Effect>,
 }
 
 impl App {
-    pub fn new(project: &Project) -> Self {
+    pub fn new(project: &Project, opening: &Opening) -> Self {
         let name = project.folder().map(|folder| {
             std::path::absolute(folder).unwrap_or_default().file_name().unwrap_or_default().display().to_string()
         });
-        let title = name.unwrap_or_else(|| "demo".to_owned());
-        Self { title, terms: project.terms.len(), examples: project.manifest.examples.clone(), ..Self::default() }
+        let (device, tally, screen, queue, graph, log, why, overlay, notice, held, leaving, effects) =
+            Default::default();
+        let (title, explore) =
+            (name.unwrap_or_else(|| "demo".to_owned()), Explore::new(project.manifest.examples.clone()));
+        let (terms, kb, has_examples) = (project.terms.len(), project.kb.clone(), project.has_evidence());
+        let mut app = Self {
+            title,
+            terms,
+            kb,
+            has_examples,
+            device,
+            tally,
+            screen,
+            explore,
+            queue,
+            graph,
+            log,
+            why,
+            overlay,
+            notice,
+            held,
+            leaving,
+            effects,
+        };
+        if let Opening::Queue(_, filter) = opening {
+            app.queue.filter = filter.clone();
+            app.show(Screen::Queue);
+        }
+        app
     }
 
     pub fn focus(&self) -> Focus {
-        match self {
-            Self { helping: true, .. } => Focus::Help,
-            Self { picker: Some(_), .. } => Focus::Pick,
-            Self { reviewing: true, .. } => Focus::Review,
-            _ => Focus::Search,
+        self.overlay.as_ref().map_or_else(|| self.screen_focus(), Overlay::focus)
+    }
+
+    pub fn screen_focus(&self) -> Focus {
+        match self.screen {
+            Screen::Explore if self.explore.reviewing => Focus::Review,
+            Screen::Explore => Focus::Search,
+            Screen::Queue => Focus::Queue,
+            Screen::Graph => Focus::Graph,
+            Screen::Log => Focus::Log,
         }
     }
 
-    fn query(&self) -> Option<String> {
-        checked_term(self.input.value()).ok()
-    }
-
-    pub fn is_current(&self) -> bool {
-        self.found.as_ref().map_or(self.query().is_none(), |found| found.standings.number == self.number)
-    }
-
     pub fn is_idle(&self) -> bool {
-        let explained = self.row().is_none() || self.why.as_ref().is_some_and(|why| self.explains_selection(why));
+        let is_choosing = matches!(&self.overlay, Some(Overlay::Choose(chooser)) if !chooser.is_current());
         self.device.is_some()
-            && self.is_current()
-            && explained
             && self.held.is_none()
-            && (self.found.is_none() || self.linked == self.number)
-    }
-
-    /// The selected result.
-    pub fn row(&self) -> Option<(&Suggestion, &Standing)> {
-        let found = self.found.as_ref()?;
-        found.suggestions.get(self.selected).zip(found.standings.rows.get(self.selected))
-    }
-
-    fn explains_selection(&self, why: &Explanation) -> bool {
-        self.found
-            .as_ref()
-            .zip(self.row())
-            .is_some_and(|(found, (row, _))| why.query == found.query && why.candidate == tidy(&row.term))
+            && self.why.asked == self.why.received
+            && self.explore.is_idle()
+            && !is_choosing
     }
 
     pub fn take_effects(&mut self) -> Vec<Effect> {
         std::mem::take(&mut self.effects)
+    }
+
+    pub fn ask(&mut self, request: Request) {
+        self.effects.push(Effect::Ask(request));
+    }
+
+    /// Asks for something that the next keys depend on.
+    pub fn ask_and_hold(&mut self, request: Request) {
+        self.held.get_or_insert_default();
+        self.ask(request);
+    }
+
+    pub fn complain(&mut self, problem: &str) {
+        self.notice = Some(Notice::Problem(problem.to_owned()));
+    }
+
+    /// Fills the Why pane with a pair, or with a term and whichever name of a concept best speaks for it.
+    pub fn explain(&mut self, pair: Option<(String, String, Option<u32>)>) {
+        self.why.asked += 1;
+        match pair {
+            Some((query, candidate, concept)) => {
+                self.ask(Request::Explain { number: self.why.asked, query, candidate, concept })
+            }
+            None => (self.why.shown, self.why.received, self.why.zoomed) = (None, self.why.asked, false),
+        }
     }
 
     /// A decision that is being saved is finished first.
@@ -144,35 +163,24 @@ impl App {
         if let Some(held) = &mut self.held {
             return held.push_back(event);
         }
-        match event {
+        match &event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
                 self.notice = None;
-                match keys::action(self.focus(), key) {
-                    Some(action) => self.act(action),
-                    None if self.focus() == Focus::Search
-                        && self.input.handle_event(&event).is_some_and(|change| change.value) =>
-                    {
-                        self.edited()
-                    }
-                    None => {}
+                match (keys::action(self.focus(), *key), self.focus()) {
+                    (Some(action), _) => self.act(action),
+                    (None, Focus::Search) => self.type_in_query(&event),
+                    (None, _) => self.type_in_overlay(&event),
                 }
             }
             // Pasted letters are text wherever they land, and never decisions.
-            Event::Paste(text) => {
-                (self.helping, self.picker) = (false, None);
-                if self.reviewing {
-                    self.act(Action::NewSearch);
-                }
-                printable(text.trim_matches(['\r', '\n']))
-                    .chars()
-                    .take(MAX_QUERY_CHARS)
-                    .for_each(|c| _ = self.input.handle(InputRequest::InsertChar(c)));
-                self.edited();
+            Event::Paste(_) if matches!(self.focus(), Focus::Form | Focus::Choose) => self.type_in_overlay(&event),
+            Event::Paste(_) => {
+                (self.overlay, self.screen) = (None, Screen::Explore);
+                self.type_in_query(&event);
             }
             Event::Mouse(mouse) if matches!(mouse.kind, MouseEventKind::ScrollUp | MouseEventKind::ScrollDown) => {
                 let step = if mouse.kind == MouseEventKind::ScrollUp { -1 } else { 1 };
-                let over_why =
-                    self.picker.is_none() && self.view.why_area.contains(Position::new(mouse.column, mouse.row));
+                let over_why = self.overlay.is_none() && self.why.area.contains(Position::new(mouse.column, mouse.row));
                 self.act(if over_why { Action::ScrollWhy(3 * step) } else { Action::Move(step) });
             }
             _ => {}
@@ -181,186 +189,125 @@ impl App {
 
     fn act(&mut self, action: Action) {
         match action {
-            Action::Decide(verdict, scope) => self.decide(verdict, scope),
-            Action::Undo => self.save(Request::Undo),
-            Action::Move(step) => self.move_by(step),
-            Action::ScrollWhy(step) => self.view.why_scroll = self.view.why_scroll.saturating_add_signed(step),
-            Action::Complete => self.complete(),
-            Action::Confirm => self.confirm(),
-            Action::Follow => {
-                if let Some(term) = self.shown_row().map(|(row, _)| row.term.clone()) {
-                    self.leave_for(term);
-                }
-            }
-            Action::Back => match self.history.pop() {
-                Some((query, selected)) => self.search_for(query, selected),
-                None => self.notice = Some(Notice::Problem("there is no earlier query".to_owned())),
-            },
-            Action::NewSearch => self.leave_for(String::new()),
-            Action::Escape => match self.focus() {
-                Focus::Help => self.helping = false,
-                Focus::Pick => self.picker = None,
-                Focus::Review if self.zoomed => self.zoomed = false,
-                Focus::Review => self.reviewing = false,
-                Focus::Search => self.search_for(String::new(), 0),
-            },
-            Action::ZoomWhy => self.zoomed = !self.zoomed,
-            Action::ShowHelp => self.helping = true,
-            Action::ToggleMouse => self.effects.push(Effect::ToggleMouse),
             Action::Suspend => self.effects.push(Effect::Suspend),
-            Action::Quit => self.quit(0),
             Action::Interrupt => self.quit(130),
+            _ if self.overlay.is_some() => self.act_in_overlay(action),
+            Action::Undo => self.save(Save::Undo),
+            Action::Show(screen) => self.show(screen),
+            Action::Cycle(step) => self.show(Screen::ALL[(self.screen as isize + step).rem_euclid(4) as usize]),
+            Action::Export => self.overlay = Some(Overlay::export()),
+            Action::ScrollWhy(step) => self.why.scroll = self.why.scroll.saturating_add_signed(step),
+            Action::ZoomWhy => self.why.zoomed = !self.why.zoomed,
+            Action::Escape if self.why.zoomed => self.why.zoomed = false,
+            Action::ShowHelp => self.overlay = Some(Overlay::Help),
+            Action::ToggleMouse => self.effects.push(Effect::ToggleMouse),
+            Action::Quit => self.quit(0),
+            _ => match self.screen {
+                Screen::Explore => self.act_in_explore(action),
+                Screen::Queue => self.act_in_queue(action),
+                Screen::Graph => self.act_in_graph(action),
+                Screen::Log => self.act_in_log(action),
+            },
         }
     }
 
-    fn edited(&mut self) {
-        if self.input.value().chars().count() > MAX_QUERY_CHARS {
-            self.input = Input::new(self.input.value().chars().take(MAX_QUERY_CHARS).collect());
-        }
-        self.tabbing.clear();
-        self.search(0);
-    }
-
-    fn leave_for(&mut self, query: String) {
-        self.history.push((self.input.value().to_owned(), self.selected));
-        self.search_for(query, 0);
-    }
-
-    fn search_for(&mut self, query: String, selected: usize) {
-        self.input = Input::new(query);
-        self.search(selected);
-    }
-
-    fn search(&mut self, selected: usize) {
-        (self.number, self.selected) = (self.number + 1, selected);
-        match self.query() {
-            Some(query) => self.effects.push(Effect::Ask(Request::Search { number: self.number, query })),
-            None => (self.found, self.links, self.why, self.reviewing, self.zoomed) = (None, None, None, false, false),
+    /// The Graph screen opens on the pair that was selected.
+    pub fn show(&mut self, screen: Screen) {
+        let pair = match std::mem::replace(&mut self.screen, screen) {
+            Screen::Explore => self.explore.pair(),
+            Screen::Queue => self.queue_pair(),
+            Screen::Graph | Screen::Log => None,
+        };
+        self.why.zoomed = false;
+        match screen {
+            Screen::Explore => self.search_again(),
+            Screen::Graph => self.open_graph(pair),
+            Screen::Queue | Screen::Log => self.refresh(),
         }
     }
 
-    fn complete(&mut self) {
-        if self.tabbing.is_empty() && self.is_current() {
-            self.tabbing.extend(self.found.iter().flat_map(|found| found.completions.clone()));
-        }
-        if let Some(next) = self.tabbing.pop_front() {
-            self.tabbing.push_back(self.input.value().to_owned());
-            self.search_for(next, 0);
-        }
-    }
-
-    /// What the next presses of Tab will offer.
-    pub fn completions(&self) -> Vec<&str> {
-        let fresh = self.found.iter().filter(|_| self.tabbing.is_empty()).flat_map(|found| &found.completions);
-        self.tabbing.iter().chain(fresh).map(String::as_str).collect()
-    }
-
-    fn confirm(&mut self) {
-        if let Some(Picker { verdict, scope, mut targets, selected }) = self.picker.take() {
-            return self.record(verdict, scope, targets.swap_remove(selected));
-        }
-        if let (None, Some(example)) = (self.query(), self.examples.get(self.selected)) {
-            self.search_for(example.clone(), 0);
-        }
-        self.tabbing.clear();
-        self.reviewing = self.query().is_some();
-    }
-
-    fn move_by(&mut self, step: isize) {
-        let moved = |at: usize, rows: usize| at.saturating_add_signed(step).min(rows.saturating_sub(1));
-        match (&mut self.picker, &self.found) {
-            (Some(picker), _) => picker.selected = moved(picker.selected, picker.targets.len()),
-            (None, Some(found)) => self.select(moved(self.selected, found.suggestions.len())),
-            (None, None) => self.selected = moved(self.selected, self.examples.len()),
+    /// What the screen needs once a save is done. `advances` if the cursor then moves on.
+    fn look(&mut self, advances: bool) -> Look {
+        match self.screen {
+            Screen::Explore | Screen::Graph => Look::Standings,
+            Screen::Queue => self.queue.look(advances),
+            Screen::Log => Look::Log,
         }
     }
 
-    fn select(&mut self, row: usize) {
-        self.selected = row;
-        match self.found.as_ref().zip(self.row()) {
-            Some((found, (row, _))) => self
-                .effects
-                .push(Effect::Ask(Request::Explain { query: found.query.clone(), candidate: row.term.clone() })),
-            None => self.why = None,
-        }
+    pub fn refresh(&mut self) {
+        let look = self.look(false);
+        self.ask_and_hold(Request::Look(look));
     }
 
-    /// The selected result, if the curator has seen it under the query as it now is.
-    fn shown_row(&self) -> Option<(&Suggestion, &Standing)> {
-        self.row().filter(|_| self.is_current() && self.view.number == self.number)
+    pub fn decide(&mut self, choices: Vec<Choice>) {
+        self.save(Save::Decide { choices, heeds_cautions: false });
     }
 
-    fn decide(&mut self, verdict: Verdict, scope: Scope) {
-        match self.shown_row().map(|(_, standing)| standing.targets().to_vec()) {
-            None => self.notice = Some(Notice::Problem("nothing was decided: no result was on screen yet".to_owned())),
-            Some(targets) if targets.is_empty() => {
-                self.notice =
-                    Some(Notice::Problem("both already name the same concept; there is nothing to decide".to_owned()))
-            }
-            Some(mut targets) if targets.len() == 1 => self.record(verdict, scope, targets.remove(0)),
-            Some(targets) => self.picker = Some(Picker { verdict, scope, targets, selected: 0 }),
-        }
-    }
-
-    fn record(&mut self, verdict: Verdict, scope: Scope, target: Target) {
-        let score = self.row().map_or(0.0, |(row, _)| row.scores.score);
-        self.save(Request::Decide { verdict, scope, target, score });
-    }
-
-    fn save(&mut self, request: Request) {
-        self.held = Some(VecDeque::new());
-        self.effects.push(Effect::Ask(request));
+    pub fn save(&mut self, save: Save) {
+        let look = self.look(matches!(save, Save::Decide { .. }));
+        self.ask_and_hold(Request::Save(save, look));
     }
 
     pub fn receive(&mut self, reply: Reply) {
-        let last = |decisions: &[Decision]| decisions.last().map(Decision::to_string).unwrap_or_default();
+        let told = |decisions: &[Decision]| match decisions {
+            [] => String::new(),
+            [.., last] if self.screen == Screen::Queue && decisions.len() > 1 => {
+                format!("{} decisions, the last {last}", decisions.len())
+            }
+            [.., last] => last.to_string(),
+        };
         match reply {
             Reply::Ready { device, tally } => (self.device, self.tally) = (Some(device), tally),
-            Reply::Found(found) if found.standings.number == self.number => {
-                let row = self.selected.min(found.suggestions.len().saturating_sub(1));
-                (self.tally, self.found) = (found.standings.tally, Some(found));
-                self.select(row);
+            Reply::Found(found) => self.found(found),
+            Reply::Linked(number, links) => self.explore.linked(number, links),
+            Reply::Explained(number, why) if number == self.why.asked => {
+                (self.why.shown, self.why.received, self.why.scroll) = (Some(*why), number, 0)
             }
-            Reply::Explained(why) if self.explains_selection(&why) => {
-                (self.why, self.view.why_scroll) = (Some(*why), 0)
+            Reply::Explained(..) => {}
+            Reply::Examples(term, examples) => self.queue.examples = Some((term, examples)),
+            Reply::Concepts(number, offers) => self.offer_concepts(number, offers),
+            Reply::Seen(sight) => {
+                self.see(sight, &[], false);
+                self.release(None);
             }
-            Reply::Linked(number, links) if number == self.number => (self.linked, self.links) = (number, Some(links)),
-            Reply::Found(_) | Reply::Explained(_) | Reply::Linked(..) => {}
-            Reply::Decided(decisions, standings) => {
-                self.restate(standings);
-                let rows = self.found.iter().flat_map(|found| found.standings.rows.iter().enumerate());
-                if let Some((next, _)) =
-                    rows.skip(self.selected + 1).find(|(_, standing)| matches!(standing, Standing::Open(_)))
-                {
-                    self.select(next);
-                }
-                self.saved(Notice::Done(last(&decisions)));
+            Reply::Decided(decisions, sight) => {
+                let notice = told(&decisions);
+                self.overlay = None;
+                self.see(sight, &[], true);
+                self.release(Some(Notice::Done(notice)));
             }
-            Reply::Undone(decisions, standings) => {
-                let was_undone = |standing: &Standing| matches!(standing, Standing::Decided(decision) if decisions.contains(decision));
-                if let Some(row) =
-                    self.found.as_ref().and_then(|found| found.standings.rows.iter().position(was_undone))
-                {
-                    self.select(row);
-                }
-                self.restate(standings);
-                self.saved(Notice::Done(format!("undone: {}", last(&decisions))));
+            Reply::Undone(decisions, sight) => {
+                let notice = format!("undone: {}", told(&decisions));
+                self.see(sight, &decisions, false);
+                self.release(Some(Notice::Done(notice)));
             }
-            Reply::Refused(cause) => self.saved(Notice::Problem(format!("not saved: {cause}"))),
+            Reply::Exported(lines) => {
+                self.overlay = Some(Overlay::Report(lines));
+                self.release(None);
+            }
+            Reply::Cautioned(cautions) => {
+                self.caution(&cautions);
+                self.release(Some(Notice::Problem(format!("not saved yet: {cautions}"))));
+            }
+            Reply::Refused(cause) => self.release(Some(Notice::Problem(cause))),
         }
     }
 
-    fn restate(&mut self, standings: Standings) {
-        self.tally = standings.tally;
-        if let Some(found) = self.found.as_mut().filter(|found| found.standings.number == standings.number) {
-            found.standings = standings;
+    fn see(&mut self, (sight, tally): (Sight, Tally), undone: &[Decision], advances: bool) {
+        self.tally = tally;
+        match sight {
+            Sight::Standings(standings) => self.restate(standings, undone, advances),
+            Sight::Queue(page) => self.turn_page(page, undone, advances),
+            Sight::Log(rows) => self.log.fill(rows, advances),
+            Sight::Graph(neighbourhood) => self.graph.fill(neighbourhood),
         }
     }
 
-    fn saved(&mut self, notice: Notice) {
-        // Keys typed ahead assumed that the decision was saved.
-        let typed_ahead = self.held.take().filter(|_| matches!(notice, Notice::Done(_)));
-        self.notice = Some(notice);
+    fn release(&mut self, notice: Option<Notice>) {
+        // Keys typed ahead assumed that all went well.
+        let typed_ahead = self.held.take().filter(|_| !matches!(notice, Some(Notice::Problem(_))));
+        self.notice = notice.or(self.notice.take());
         match self.leaving {
             Some(status) => self.quit(status),
             None => typed_ahead.into_iter().flatten().for_each(|event| self.handle(event)),

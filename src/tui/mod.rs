@@ -2,8 +2,12 @@
 //! All computing and saving happens on worker threads.
 
 mod app;
+mod form;
 mod keys;
+mod messages;
+mod overlay;
 mod panes;
+mod screens;
 mod terminal;
 mod worker;
 
@@ -15,8 +19,9 @@ use crossterm::event::Event;
 use ratatui::Frame;
 
 use self::app::{App, Effect};
+use self::messages::{Reply, Request};
 use self::terminal::Screen;
-use self::worker::{Reply, Request};
+use crate::curate::queue::{Filter, Queue};
 use crate::model::DeviceChoice;
 use crate::project::Project;
 
@@ -28,6 +33,13 @@ enum Message {
     Failed(anyhow::Error),
 }
 
+/// The screen that comes first.
+pub enum Opening {
+    Explore,
+    /// The project's own queue, or one of a user's terms.
+    Queue(Box<Queue>, Filter),
+}
+
 /// The UI with its workers, apart from any terminal.
 pub struct Session {
     app: App,
@@ -37,10 +49,11 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn start(project: Project, device: DeviceChoice, curator: &str) -> Self {
+    pub fn start(project: Project, device: DeviceChoice, curator: &str, opening: Opening) -> Self {
         let (outbox, inbox) = channel();
-        let app = App::new(&project);
-        Self { requests: worker::spawn(project, device, curator.to_owned(), outbox.clone()), app, inbox, outbox }
+        let app = App::new(&project, &opening);
+        let queue = if let Opening::Queue(queue, _) = opening { Some(*queue) } else { None };
+        Self { requests: worker::spawn(project, device, curator.to_owned(), queue, outbox.clone()), app, inbox, outbox }
     }
 
     /// Queues an event as if the terminal had sent it.
@@ -54,7 +67,7 @@ impl Session {
 
     /// Whether the results on screen are those of the query on screen.
     pub fn has_results(&self) -> bool {
-        self.app.is_current()
+        self.app.explore.is_current()
     }
 
     /// Whether no answer is awaited.
@@ -92,8 +105,7 @@ impl Session {
 }
 
 /// Runs the UI until the curator leaves it.
-pub fn run(project: Project, device: DeviceChoice, curator: &str) -> Result<ExitCode> {
-    let mut session = Session::start(project, device, curator);
+pub fn run(mut session: Session) -> Result<ExitCode> {
     let mut screen = Screen::enter(&session.outbox)?;
     loop {
         screen.terminal.draw(|frame| session.draw(frame))?;

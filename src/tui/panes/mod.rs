@@ -2,20 +2,29 @@
 //! themes both work, and nothing is shown by colour alone.
 
 mod bars;
+mod concept;
+mod graph;
+mod log;
 mod overlays;
 mod query;
+mod queue;
 mod results;
 mod welcome;
 mod why;
 
+use std::ops::Range;
+
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout};
+use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
-use ratatui::text::Line;
-use ratatui::widgets::{Block, BorderType};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Paragraph};
+use tui_input::Input;
 
 use super::app::App;
-use super::keys::Focus;
+use super::screens::Screen;
+use crate::curate::{Standing, Target, Verdict};
+use crate::graph::Origin;
 use crate::text::printable;
 
 const SURFACE: Color = Color::Blue;
@@ -25,44 +34,83 @@ const WIDE: u16 = 124;
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
     let area = frame.area();
-    app.view.why_area = Default::default();
+    app.why.area = Default::default();
     if area.width < 40 || area.height < 10 {
         return frame.render_widget(Line::from("surfcon needs 40×10"), area);
     }
-    let rows = [
-        Constraint::Length(1),
-        Constraint::Length(3),
-        Constraint::Fill(1),
-        Constraint::Length(1),
-        Constraint::Length(1),
-    ];
-    let [header, query, body, status, hints] = Layout::vertical(rows).areas(area);
+    let [header, body, status, hints] =
+        Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1), Constraint::Length(1)])
+            .areas(area);
     bars::header(frame, header, app);
-    query::draw(frame, query, app);
-    match &app.found {
-        None => welcome::draw(frame, body, app),
-        Some(found) => {
-            app.view.number = found.standings.number;
-            if app.zoomed {
-                why::draw(frame, body, app);
-            } else if body.height < 14 || app.terms == 0 {
-                results::draw(frame, body, app);
-            } else {
-                let beside =
-                    Layout::horizontal([Constraint::Length((area.width * 2 / 5).max(56)), Constraint::Fill(1)]);
-                let above = Layout::vertical([Constraint::Length((body.height * 2 / 5).max(8)), Constraint::Fill(1)]);
-                let [results, why] = if area.width >= WIDE { beside } else { above }.areas(body);
-                results::draw(frame, results, app);
-                why::draw(frame, why, app);
-            }
-        }
+    match app.screen {
+        Screen::Explore => explore(frame, body, app),
+        Screen::Queue => queue::draw(frame, body, app),
+        Screen::Graph => graph::draw(frame, body, &mut app.graph),
+        Screen::Log => log::draw(frame, body, &mut app.log),
     }
     bars::status(frame, status, app);
     bars::hints(frame, hints, app);
-    match (app.focus(), &app.picker) {
-        (Focus::Help, _) => overlays::help(frame),
-        (_, Some(picker)) => overlays::picker(frame, picker),
-        _ => {}
+    overlays::draw(frame, app);
+}
+
+fn explore(frame: &mut Frame, area: Rect, app: &mut App) {
+    let [query, body] = Layout::vertical([Constraint::Length(3), Constraint::Fill(1)]).areas(area);
+    query::draw(frame, query, app);
+    let Some(found) = &app.explore.found else { return welcome::draw(frame, body, &app.explore) };
+    app.explore.drawn = found.standings.number;
+    if app.why.zoomed {
+        why::draw(frame, body, &mut app.why);
+    } else if body.height < 14 || app.terms == 0 {
+        results::draw(frame, body, app);
+    } else {
+        let beside = Layout::horizontal([Constraint::Length((area.width * 2 / 5).max(56)), Constraint::Fill(1)]);
+        let above = Layout::vertical([Constraint::Length((body.height * 2 / 5).max(8)), Constraint::Fill(1)]);
+        let [results, why] = if area.width >= WIDE { beside } else { above }.areas(body);
+        results::draw(frame, results, app);
+        why::draw(frame, why, &mut app.why);
+    }
+}
+
+/// The rows to show under a header, scrolled no further than keeps the cursor and the row after it in view.
+fn scrolled(first: &mut usize, selected: usize, height: u16, rows: usize) -> Range<usize> {
+    let height = usize::from(height).saturating_sub(1).max(1);
+    *first = (*first).max((selected + 2).min(rows).saturating_sub(height)).min(selected);
+    *first..rows.min(*first + height)
+}
+
+fn mark(standing: &Standing) -> Span<'static> {
+    match standing {
+        Standing::Same(_) => "= ".into(),
+        Standing::Decided(decision)
+            if matches!(decision.target, Target::Alone { .. }) && decision.verdict == Verdict::Accept =>
+        {
+            "+ ".green().bold()
+        }
+        Standing::Decided(decision) => verdict_mark(decision.verdict),
+        Standing::Open(targets) if matches!(targets.first(), Some(Target::Mapping { .. })) => "≠ ".into(),
+        Standing::Open(_) => "  ".into(),
+    }
+}
+
+fn verdict_mark(verdict: Verdict) -> Span<'static> {
+    match verdict {
+        Verdict::Accept => "✓ ".green().bold(),
+        Verdict::Reject => "✗ ".red().bold(),
+        Verdict::Unsure => "? ".bold(),
+    }
+}
+
+/// How a term was discovered, as the end of a list of facts.
+fn origin((origin, confidence): (Origin, f32)) -> String {
+    if origin.is_discovered() { format!(" · {} {}", origin.as_str(), fraction(confidence, 2)) } else { String::new() }
+}
+
+/// Draws a line that is being typed, with the cursor if it has the focus.
+fn input(frame: &mut Frame, area: Rect, input: &Input, focused: bool) {
+    let scroll = if focused { input.visual_scroll(usize::from(area.width).saturating_sub(1)) } else { 0 };
+    frame.render_widget(Paragraph::new(printable(input.value()).bold()).scroll((0, scroll as u16)), area);
+    if focused {
+        frame.set_cursor_position((area.x + input.visual_cursor().saturating_sub(scroll) as u16, area.y));
     }
 }
 

@@ -4,8 +4,7 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
-use super::{CONTEXT, SURFACE, bar, fraction, pane};
-use crate::curate::{Standing, Target, Verdict};
+use super::{CONTEXT, SURFACE, bar, fraction, mark, pane, scrolled};
 use crate::text::{clip, thousands};
 use crate::tui::app::App;
 use crate::tui::keys::Focus;
@@ -14,48 +13,33 @@ use crate::tui::keys::Focus;
 const FIXED: usize = 36;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
-    let Some(found) = &app.found else { return };
+    let Some(found) = &app.explore.found else { return };
     if app.terms == 0 {
         return concepts(frame, area, app);
     }
-    let position = format!(" {}/{} ", (app.selected + 1).min(found.suggestions.len()), found.suggestions.len());
+    let position = format!(" {}/{} ", (app.explore.selected + 1).min(found.suggestions.len()), found.suggestions.len());
     let block = pane("Synonyms", app.focus() == Focus::Review).title_bottom(Line::from(position).right_aligned());
     let inner = block.inner(area);
-    let (width, height) =
-        (usize::from(inner.width).saturating_sub(FIXED).max(12), usize::from(inner.height).saturating_sub(1).max(1));
-    app.view.first_row = app.view.first_row.clamp((app.selected + 1).saturating_sub(height), app.selected);
+    let width = usize::from(inner.width).saturating_sub(FIXED).max(12);
+    let shown = scrolled(&mut app.explore.first_row, app.explore.selected, inner.height, found.suggestions.len());
     let header = Line::from(format!("    {} score surface  context    count", clip("term", width - 1))).dim();
-    let rows =
-        found.suggestions.iter().zip(&found.standings.rows).enumerate().skip(app.view.first_row).take(height).map(
-            |(at, (row, standing))| {
-                let (term, selected) = (Span::from(clip(&row.term, width)), at == app.selected);
-                Line::from(vec![
-                    if selected { "▶ " } else { "  " }.into(),
-                    mark(standing),
-                    if selected { term.reversed() } else { term },
-                    format!("  {} ", fraction(row.scores.score, 2)).bold(),
-                    bar(row.scores.surface, 4).fg(SURFACE),
-                    format!(" {} ", fraction(row.scores.surface, 2)).into(),
-                    bar(row.scores.context, 4).fg(CONTEXT),
-                    format!(" {}", fraction(row.scores.context, 2)).into(),
-                    format!(" {:>7}", thousands(row.count as usize)).dim(),
-                ])
-            },
-        );
-    frame.render_widget(Paragraph::new([header].into_iter().chain(rows).collect::<Vec<_>>()).block(block), area);
-}
-
-fn mark(standing: &Standing) -> Span<'static> {
-    match standing {
-        Standing::Same(_) => "= ".into(),
-        Standing::Decided(decision) => match decision.verdict {
-            Verdict::Accept => "✓ ".green().bold(),
-            Verdict::Reject => "✗ ".red().bold(),
-            Verdict::Unsure => "? ".bold(),
+    let rows = found.suggestions.iter().zip(&found.standings.rows).enumerate().skip(shown.start).take(shown.len()).map(
+        |(at, (row, standing))| {
+            let (term, selected) = (Span::from(clip(&row.term, width)), at == app.explore.selected);
+            Line::from(vec![
+                if selected { "▶ " } else { "  " }.into(),
+                mark(standing),
+                if selected { term.reversed() } else { term },
+                format!("  {} ", fraction(row.scores.score, 2)).bold(),
+                bar(row.scores.surface, 4).fg(SURFACE),
+                format!(" {} ", fraction(row.scores.surface, 2)).into(),
+                bar(row.scores.context, 4).fg(CONTEXT),
+                format!(" {}", fraction(row.scores.context, 2)).into(),
+                format!(" {:>7}", thousands(row.count as usize)).dim(),
+            ])
         },
-        Standing::Open(targets) if matches!(targets.first(), Some(Target::Mapping { .. })) => "≠ ".into(),
-        Standing::Open(_) => "  ".into(),
-    }
+    );
+    frame.render_widget(Paragraph::new([header].into_iter().chain(rows).collect::<Vec<_>>()).block(block), area);
 }
 
 /// A project without a graph has no terms to suggest, but it can still link.
@@ -66,6 +50,6 @@ fn concepts(frame: &mut Frame, area: Rect, app: &App) {
             area.width.into(),
         ))
     };
-    let rows: Vec<_> = app.links.iter().flatten().map(row).collect();
+    let rows: Vec<_> = app.explore.links.iter().flatten().map(row).collect();
     frame.render_widget(Paragraph::new(rows).block(pane("Concepts (there is no graph)", false)), area);
 }
