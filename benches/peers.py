@@ -1,7 +1,7 @@
 """Times surfcon's CRF against CRFsuite, and its counter against pyahocorasick with SciPy, side by side.
 
-    pip install python-crfsuite pyahocorasick scipy
-    python benches/peers.py crf|count DATA
+pip install python-crfsuite pyahocorasick scipy
+python benches/peers.py crf|count DATA
 """
 
 import csv
@@ -62,20 +62,30 @@ def sentences(path: Path) -> Iterator[Sentence]:
 def write_sentences(path: Path, all_sentences: list[Sentence]) -> None:
     with path.open("w", encoding="utf-8") as file:
         for tokens, labels in all_sentences:
-            file.writelines("\t".join([str(LABELS.index(label)), *names]) + "\n" for names, label in zip(tokens, labels))
+            file.writelines(
+                "\t".join([str(LABELS.index(label)), *names]) + "\n" for names, label in zip(tokens, labels)
+            )
             file.write("\n")
 
 
 def compare_crf(data: Path, scratch: Path) -> None:
     """Both have a weight for every feature and label. Ours is timed until its objective is as low as CRFsuite's last."""
-    train = [sentence for split in ("train", "dev") for sentence in sentences(data / f"mentions/bc5cdr-{split}.pubtator")]
+    train = [
+        sentence for split in ("train", "dev") for sentence in sentences(data / f"mentions/bc5cdr-{split}.pubtator")
+    ]
     test = list(sentences(data / "mentions/bc5cdr-test.pubtator")) * 5
     write_sentences(scratch / "train", train)
     write_sentences(scratch / "test", test)
     tokens = sum(len(labels) for _, labels in test)
     items = [pycrfsuite.ItemSequence(names) for names, _ in test]
     for l1, l2 in [(0.0, 1.0), (0.1, 0.1)]:
-        settings = {"c1": l1, "c2": l2, "max_iterations": 200, "feature.possible_states": True, "feature.possible_transitions": True}
+        settings = {
+            "c1": l1,
+            "c2": l2,
+            "max_iterations": 200,
+            "feature.possible_states": True,
+            "feature.possible_transitions": True,
+        }
         trainer = pycrfsuite.Trainer(params=settings, verbose=False)
         for names, labels in train:
             trainer.append(names, labels)
@@ -101,7 +111,7 @@ def compare_crf(data: Path, scratch: Path) -> None:
 
 def count_with_peer(corpus: Path, kb: Path, out: Path) -> tuple[int, int]:
     """Longest whole-word matches in passages of 200 words; terms of 4 passages and edges of 2."""
-    spacing = str.maketrans({mark: " " for mark in "\n\t-,.;:()[]/?!\""})
+    spacing = str.maketrans({mark: " " for mark in '\n\t-,.;:()[]/?!"'})
     with gzip.open(kb, "rt", encoding="utf-8") as file:
         rows = csv.DictReader(file, delimiter="\t")
         names = sorted({" ".join(row["term"].lower().translate(spacing).split()) for row in rows} - {""})
@@ -136,7 +146,17 @@ def count_with_peer(corpus: Path, kb: Path, out: Path) -> tuple[int, int]:
 def compare_count(data: Path, scratch: Path) -> None:
     corpus, kb = data / "corpus", data / "vocab/mesh.tsv.gz"
     subprocess.run(["cargo", "build", "-q", "--release"], cwd=ROOT, check=True)
-    command = [ROOT / "target/release/surfcon", "count", corpus, "--kb", kb, "--public", "--kb-only", "-o", scratch / "graph"]
+    command = [
+        ROOT / "target/release/surfcon",
+        "count",
+        corpus,
+        "--kb",
+        kb,
+        "--public",
+        "--kb-only",
+        "-o",
+        scratch / "graph",
+    ]
     for _ in range(3):
         started = time.perf_counter()
         terms, edges = count_with_peer(corpus, kb, scratch)

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::discovery::Candidate;
 use super::evidence::{PLACES, Place};
@@ -11,7 +11,7 @@ use super::{Policy, Window};
 use crate::corpus::{Document, map_documents};
 use crate::extract::{Dictionary, Path, Prose, Trie, is_new};
 use crate::io::{Progress, Sorter};
-use crate::text::tidy;
+use crate::text::{mix, tidy};
 
 const PASSAGE_WORDS: usize = 200;
 /// Occurrences held before they go to disk, and terms in a chunk of windows.
@@ -61,7 +61,7 @@ impl<'a> Lexicon<'a> {
                 mentions.push(Mention {
                     window,
                     term,
-                    written: xxh3_64_with_seed(&prose.text.as_bytes()[bytes.clone()], term.into()),
+                    written: mix(xxh3_64(&prose.text.as_bytes()[bytes.clone()]), term.into()),
                     bytes,
                 });
             };

@@ -156,7 +156,10 @@ fn is_well_formed(prose: &Prose, span: &Span) -> bool {
         token.is_alphanumeric()
             && (!is_function_word(token.key) || !token.text(prose.text).contains(char::is_lowercase))
     };
-    may_end(first)
+    // A heading that runs into its text says its word twice.
+    let repeats = tokens.windows(2).any(|pair| pair[0].kind == Kind::Word && pair[0].key == pair[1].key);
+    !repeats
+        && may_end(first)
         && may_end(last)
         && !text.contains([';', ':', '='])
         && !text.contains(", ")

@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::corpus::Document;
+use crate::text::mix;
 
 /// A document, and whose it is: a patient, or for public text the document itself.
 pub struct Owned {
@@ -25,7 +26,7 @@ impl Sample {
 
     /// `patient` is `None` for public text.
     pub fn offer(&mut self, document: Document, patient: Option<u64>) {
-        let lot = xxh3_64_with_seed(document.text.as_bytes(), self.seed ^ patient.unwrap_or(0));
+        let lot = mix(mix(xxh3_64(document.text.as_bytes()), self.seed), patient.unwrap_or(0));
         if let std::collections::btree_map::Entry::Vacant(slot) = self.lots.entry(lot) {
             self.bytes += document.text.len();
             slot.insert(Owned { document, owner: patient.unwrap_or(lot) });

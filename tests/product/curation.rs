@@ -1,13 +1,15 @@
 use surfcon::curate::export::{self, Format};
-use surfcon::curate::{Ledger, Standing, Store, Target, Verdict};
+use surfcon::curate::{Choice, Ledger, Standing, Store, Target, Verdict};
+use surfcon::graph::Files;
 use surfcon::io::Silent;
 use surfcon::kb::{self, Kb, Scope};
 
 use crate::support::{Desk, EDGES, KB, parse_tsv};
 
 fn open(desk: &Desk, curator: &str) -> Ledger {
-    let terms = surfcon::graph::read(&desk.write("edges", EDGES), None, &Silent).unwrap().terms;
-    let kb = Kb::new(&kb::read(&desk.write("kb", KB), &Silent).unwrap());
+    let terms =
+        surfcon::graph::read(&Files::locate(&desk.write("edges", EDGES), None).unwrap(), &Silent).unwrap().terms;
+    let kb = Kb::new(&kb::read(&desk.write("kb", KB), &Default::default(), &Silent).unwrap());
     Ledger::new(Store::open(&desk.path("decisions.sqlite")).unwrap(), kb, terms, curator).unwrap()
 }
 
@@ -21,7 +23,7 @@ fn describe(ledger: &Ledger, query: &str, candidate: &str) -> String {
 
 fn decide(ledger: &mut Ledger, verdict: Verdict, query: &str, candidate: &str) {
     let target = ledger.standing(query, candidate).targets()[0].clone();
-    ledger.decide(verdict, Scope::Exact, &target, Some(0.5)).unwrap();
+    ledger.decide(&[Choice { scores: Some([0.5; 3]), ..Choice::new(verdict, Scope::Exact, target) }]).unwrap();
 }
 
 fn current(ledger: &Ledger) -> Vec<String> {
@@ -134,18 +136,21 @@ fn exports_say_what_was_decided() {
     decide(&mut ledger, Verdict::Accept, "fever", "rigors");
     decide(&mut ledger, Verdict::Unsure, "fever", "chills");
     let narrow = ledger.standing("fever", "drug fever").targets()[0].clone();
-    ledger.decide(Verdict::Accept, Scope::Narrow, &narrow, None).unwrap();
+    ledger.decide(&[Choice::new(Verdict::Accept, Scope::Narrow, narrow)]).unwrap();
     let written = |format| {
         let mut out = Vec::new();
-        let left_out = export::write(format, &ledger.current(), &mut out).unwrap().len();
+        let left_out = export::write(&export::Options { format, ..Default::default() }, &ledger, &[], &mut out)
+            .unwrap()
+            .left_out
+            .len();
         (String::from_utf8(out).unwrap(), left_out)
     };
 
     let rows = parse_tsv(&written(Format::Tsv).0);
     assert_eq!(rows.len(), 5);
     assert_eq!(
-        rows[0][..10],
-        ["accept", "'=HYPERLINK(\"x\")", "K:2", "Fever", "", "exact", "synonym", "", "0.500", "a"]
+        rows[0][..18].join(","),
+        "accept,'=HYPERLINK(\"x\"),K:2,Fever,,exact,,,,,synonym,open,,,0.500,0.500,0.500,a"
     );
 
     let (sssom, left_out) = written(Format::Sssom);

@@ -3,11 +3,15 @@
 mod commands;
 mod curation;
 mod encoders;
+mod exports;
+mod formats;
 mod privacy;
+mod queue;
 mod ranking;
 mod readers;
 mod screen;
 mod support;
+mod teams;
 #[cfg(unix)]
 mod terminal;
 mod text;

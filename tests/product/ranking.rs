@@ -100,7 +100,10 @@ fn a_score_ignores_whether_the_candidate_is_in_the_kb() {
 #[test]
 fn attention_points_at_what_the_score_rests_on() {
     let project = Project::demo().unwrap();
-    let cases = eval::cases(&project.kb.to_concepts(), &project.terms);
+    let cases = eval::cases(
+        &Vec::from_iter((0..project.kb.len() as u32).map(|concept| project.kb.to_concept(concept))),
+        &project.terms,
+    );
     let cases: Vec<Case> = cases.into_iter().filter(|case| !case.synonyms.is_empty()).step_by(300).collect();
     let check = eval::evaluate(&DEMO.ranker, &cases, &Silent).unwrap().attention;
     assert!(check.random > 0.0 && check.most_attended >= 2.0 * check.random, "{check:?}");

@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use surfcon::graph::{self, Graph};
+use surfcon::graph::{self, Files, Graph};
 use surfcon::io::Silent;
 use surfcon::kb::{self, Concept, Scope};
 
@@ -16,7 +16,7 @@ fn edges_of(graph: &Graph) -> Vec<(String, String, f32)> {
 }
 
 fn read_edges(content: impl AsRef<[u8]>) -> Vec<(String, String, f32)> {
-    edges_of(&graph::read(&Desk::new().write("edges", content), None, &Silent).unwrap())
+    edges_of(&graph::read(&Files::locate(&Desk::new().write("edges", content), None).unwrap(), &Silent).unwrap())
 }
 
 fn expect(edges: &[(&str, &str, f32)]) -> Vec<(String, String, f32)> {
@@ -24,7 +24,7 @@ fn expect(edges: &[(&str, &str, f32)]) -> Vec<(String, String, f32)> {
 }
 
 fn read_kb(content: &str) -> Vec<Concept> {
-    kb::read(&Desk::new().write("kb", content), &Silent).unwrap().concepts
+    kb::read(&Desk::new().write("kb", content), &Default::default(), &Silent).unwrap().concepts
 }
 
 #[test]
@@ -69,7 +69,11 @@ fn edge_rules() {
 
 #[test]
 fn a_respelled_term_keeps_its_estimated_count() {
-    let graph = graph::read(&Desk::new().write("edges", "fever,rash,9\nFEVER,itch,4\n"), None, &Silent).unwrap();
+    let graph = graph::read(
+        &Files::locate(&Desk::new().write("edges", "fever,rash,9\nFEVER,itch,4\n"), None).unwrap(),
+        &Silent,
+    )
+    .unwrap();
     assert_eq!((graph.terms.len(), graph.terms.text(0), graph.terms.count(0)), (3, "fever", 9.0));
 }
 
@@ -77,7 +81,7 @@ fn a_respelled_term_keeps_its_estimated_count() {
 fn ids_keep_their_zeros() {
     let desk = Desk::new();
     let terms = desk.write("terms", "id,term,count\n7,fever,10\n007,cough,30\n8,rash,20\n");
-    let graph = graph::read(&desk.write("edges", "007 8 5\n"), Some(&terms), &Silent).unwrap();
+    let graph = graph::read(&Files::locate(&desk.write("edges", "007 8 5\n"), Some(&terms)).unwrap(), &Silent).unwrap();
     assert_eq!(edges_of(&graph), expect(&[("cough", "rash", 5.0)]));
     assert_eq!(graph.terms.texts().iter().collect::<Vec<_>>(), ["cough", "rash", "fever"]);
 }

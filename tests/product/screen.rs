@@ -6,18 +6,18 @@ use ratatui::backend::TestBackend;
 use ratatui::style::Color;
 use surfcon::model::DeviceChoice;
 use surfcon::project::Project;
-use surfcon::tui::Session;
+use surfcon::tui::{Opening, Session};
 
 use crate::support::Desk;
 
-struct Ui {
+pub struct Ui {
     session: Session,
     terminal: Terminal<TestBackend>,
-    desk: Desk,
+    pub desk: Desk,
 }
 
 impl Ui {
-    fn demo() -> Self {
+    pub fn demo() -> Self {
         let desk = Desk::new();
         Self::start(Project::demo().unwrap().with_decisions_in(desk.root()), desk)
     }
@@ -27,9 +27,9 @@ impl Ui {
         Self::start(Project::open(&desk.path("p")).unwrap(), desk)
     }
 
-    fn start(project: Project, desk: Desk) -> Self {
+    pub fn start(project: Project, desk: Desk) -> Self {
         let mut ui = Self {
-            session: Session::start(project, DeviceChoice::Cpu, "tester"),
+            session: Session::start(project, DeviceChoice::Cpu, "tester", Opening::Explore),
             terminal: Terminal::new(TestBackend::new(80, 24)).unwrap(),
             desk,
         };
@@ -52,16 +52,16 @@ impl Ui {
         self.burst([event])
     }
 
-    fn keys(&mut self, keys: &str) -> &mut Self {
+    pub fn keys(&mut self, keys: &str) -> &mut Self {
         keys.chars().fold(self, |ui, c| ui.send(key(c)))
     }
 
-    fn resize(&mut self, width: u16, height: u16) -> &mut Self {
+    pub fn resize(&mut self, width: u16, height: u16) -> &mut Self {
         self.terminal.backend_mut().resize(width, height);
         self.send(Event::Resize(width, height))
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let buffer = self.terminal.backend().buffer();
         let lines = buffer
             .content
@@ -71,9 +71,18 @@ impl Ui {
     }
 
     #[track_caller]
-    fn shows(&mut self, wanted: &str) -> &mut Self {
+    pub fn shows(&mut self, wanted: &str) -> &mut Self {
         assert!(self.text().contains(wanted), "no `{wanted}` in\n{}", self.text());
         self
+    }
+
+    /// For what comes in its own time, such as example sentences.
+    pub fn awaits(&mut self, wanted: &str) -> &mut Self {
+        let started = std::time::Instant::now();
+        while !self.send(Event::FocusGained).text().contains(wanted) && started.elapsed().as_secs() < 30 {
+            std::thread::yield_now();
+        }
+        self.shows(wanted)
     }
 
     /// Moves down to the row of `term`.
@@ -93,6 +102,8 @@ fn key(c: char) -> Event {
         ('\t', KeyCode::Tab),
         ('⎋', KeyCode::Esc),
         ('←', KeyCode::Left),
+        ('→', KeyCode::Right),
+        ('②', KeyCode::F(2)),
         ('↓', KeyCode::Down),
         ('⌫', KeyCode::Backspace),
         ('⇟', KeyCode::PageDown),
@@ -112,10 +123,13 @@ fn snapshots() {
     insta::assert_snapshot!("help_80x24", ui.keys("\n?").text());
     insta::assert_snapshot!("review_132x32", ui.keys("⎋j").resize(132, 32).text());
     insta::assert_snapshot!("zoomed_100x40", ui.keys("w").resize(100, 40).text());
+    insta::assert_snapshot!("graph_80x24", ui.keys("g").resize(80, 24).text());
+    insta::assert_snapshot!("queue_80x24", ui.keys("2aa").text());
+    insta::assert_snapshot!("queue_132x32", ui.keys("j").resize(132, 32).text());
     // Only the theme's own colours, and never its black or white, suit both light and dark terminals.
     let themed = [Color::Reset, Color::Red, Color::Green, Color::Blue, Color::Magenta, Color::Cyan];
     assert!(
-        ui.keys("w")
+        ui.keys("1")
             .terminal
             .backend()
             .buffer()
@@ -139,8 +153,8 @@ fn completing_following_and_going_back() {
 fn deciding_picking_and_undoing() {
     let mut ui = Ui::small();
     ui.keys("fever\n").shows("q quit").select("pyrexia").shows("accept: pyrexia → Fever K:2");
-    ui.keys("a").shows("✓ pyrexia").shows("1 ✓  0 ✗");
-    ui.keys("u").shows("undone: accepted as exact: pyrexia").shows("▶   pyrexia").shows("0 ✓  0 ✗");
+    ui.keys("a").shows("✓ pyrexia").shows("1 ✓ 0 ✗");
+    ui.keys("u").shows("undone: accepted as exact: pyrexia").shows("▶   pyrexia").shows("0 ✓ 0 ✗");
     ui.keys("s").shows("? pyrexia");
     ui.keys("/heart attack\n")
         .select("myocardial infarction")
@@ -164,8 +178,8 @@ fn deciding_picking_and_undoing() {
 #[test]
 fn what_was_not_seen_is_not_decided() {
     let mut ui = Ui::small();
-    ui.keys("fever\n").send(Event::Paste("\x1b[2Jrash\rara\n".into())).shows("[2Jrash ara").shows("0 ✓  0 ✗  0 ?");
-    ui.burst("⎋fever\na".chars().map(key)).shows("nothing was decided").shows("0 ✓  0 ✗  0 ?");
+    ui.keys("fever\n").send(Event::Paste("\x1b[2Jrash\rara\n".into())).shows("[2Jrash ara").shows("0 ✓ 0 ✗ 0 ?");
+    ui.burst("⎋fever\na".chars().map(key)).shows("nothing was decided").shows("0 ✓ 0 ✗ 0 ?");
     ui.burst("rrr⎋".chars().map(key));
     assert!(!ui.desk.rows("export -p p --to tsv").is_empty());
 }
@@ -180,7 +194,7 @@ fn the_wheel_scrolls_the_pane_under_it() {
 #[test]
 fn random_input_at_any_size_never_panics() {
     let (mut ui, mut random) = (Ui::small(), fastrand::Rng::with_seed(7));
-    let keys: Vec<char> = "\n\n\t⎋←↓⌫⇟/?warsubnljk é心🫀-".chars().collect();
+    let keys: Vec<char> = "\n\n\t⎋←↓⌫⇟/?warsubnljk→②②1234ecdfxNJKpg é心🫀-".chars().collect();
     for _ in 0..1500 {
         match random.u8(..12) {
             0 => ui.resize(random.u16(1..150), random.u16(1..45)),

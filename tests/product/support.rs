@@ -35,6 +35,53 @@ K:4\tcold
 K:5\tRigors
 ";
 
+/// Out of order, as edited files are.
+pub const OBO: &str = r#"format-version: 1.2
+synonymtypedef: abbreviation "abbreviation"
+synonymtypedef: layperson "layperson term"
+synonymtypedef: plural_form "plural form"
+ontology: hp
+
+[Term]
+id: HP:0000003
+name: Myocardial infarction
+def: "Death of heart muscle." []
+synonym: "heart attack" EXACT layperson []
+is_a: HP:0000006 ! Heart abnormality
+
+[Term]
+id: HP:0000001
+name: All
+
+[Term]
+id: HP:0000002
+name: Fever
+def: "A raised body temperature." []
+synonym: "Hyperthermia" RELATED []
+is_a: HP:0000001
+
+[Term]
+id: HP:0000004
+name: obsolete Ague
+is_obsolete: true
+replaced_by: HP:0000002
+
+[Term]
+id: HP:0000005
+name: Cough
+is_a: HP:0000001
+
+[Term]
+id: HP:0000006
+name: Heart abnormality
+is_a: HP:0000001
+
+[Term]
+id: HP:0000007
+name: Rigors
+is_a: HP:0000001
+"#;
+
 pub static DEMO: LazyLock<Engine> = LazyLock::new(|| Project::demo().unwrap().engine(&Device::cpu()).unwrap());
 
 /// A scratch folder in which the binary runs, with its own data folder.
@@ -84,6 +131,28 @@ impl Desk {
         let output = self.run(arguments);
         assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Standard output and standard error of a command that succeeds. Its arguments are parted by bars.
+    pub fn verbatim(&self, arguments: &str) -> (String, String) {
+        let (first, rest) = arguments.split_once('|').unwrap();
+        let output = self.command(first).args(rest.split('|')).output().unwrap();
+        let [out, message] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(output.status.success(), "{arguments}: {message}");
+        (out, message)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// With a project `p`, built from `edges.tsv` and `kb.obo`.
+    pub fn with_ontology() -> Self {
+        let desk = Self::new();
+        desk.write("edges.tsv", EDGES.to_owned() + "fevers\tchills\t5\nheart attacks\ttroponin\t4\ncoughs\tcold\t3\n");
+        desk.write("kb.obo", OBO);
+        desk.ok("build -p p --graph edges.tsv --kb kb.obo");
+        desk
     }
 
     /// The rows of a command's TSV, without the header.

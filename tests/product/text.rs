@@ -281,6 +281,32 @@ fn counts_match_a_naive_counter_in_every_window() {
     }
 }
 
+#[test]
+fn each_of_many_short_names_keeps_its_own_count_and_spelling() {
+    let (desk, letters) = (Desk::new(), || 'B'..='Q');
+    let names: Vec<_> =
+        letters().flat_map(|a| letters().flat_map(move |b| letters().map(move |c| format!("{a}{b}{c}")))).collect();
+    desk.write(
+        "kb.tsv",
+        "concept\tterm\n".to_owned()
+            + &names.iter().map(|name| format!("K:{name}\t{}\n", name.to_lowercase())).collect::<String>(),
+    );
+    desk.write(
+        "text.txt",
+        names
+            .iter()
+            .filter(|name| !["DID", "HIM", "OFF"].contains(&name.as_str()))
+            .map(|name| format!("{name}\n\n"))
+            .collect::<String>(),
+    );
+    desk.ok("count text.txt --kb kb.tsv --kb-only --public --floor 1 --window sentence -o graph");
+    let (terms, _) = graph(&desk, "graph");
+    assert!(
+        terms.len() == names.len() - 3
+            && terms.iter().all(|(term, row)| names.binary_search(term).is_ok() && row[0] == "1")
+    );
+}
+
 pub fn abstracts() -> String {
     let texts = [
         "Patients with heart failure (HF) and asthma received aspirin. HF was worse with fever.",

@@ -11,6 +11,8 @@ const ROUNDS: usize = 25;
 const RATE: f32 = 0.3;
 /// The penalty on a squared weight.
 const CAUTION: f32 = 1.0;
+/// What the logit loses where a term and a name are one inside the other.
+const NESTING: f32 = 2.5;
 /// Older verdicts are left to the next build.
 const MOST_EXAMPLES: usize = 3000;
 
@@ -41,6 +43,14 @@ pub struct Sight<'a> {
 }
 
 impl Sight<'_> {
+    /// The linker's score, with lower odds where one side only adds words to the other. The linker learns on a KB's
+    /// names, but among a corpus's terms `severe pneumonia` and `cyst` are mostly narrower or broader ones.
+    pub fn score(&self) -> f32 {
+        let (name, score) = (plain(self.name), self.lead.scores[0]);
+        let Difference { only: [added, dropped], .. } = Difference::new(self.term, &name);
+        if added.is_empty() != dropped.is_empty() { sigmoid(logit(score) - NESTING) } else { score }
+    }
+
     pub fn traits(&self) -> Traits {
         let (name, [score, surface, context]) = (plain(self.name), self.lead.scores);
         let Difference { shared, only: [added, dropped] } = Difference::new(self.term, &name);

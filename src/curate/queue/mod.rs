@@ -109,17 +109,11 @@ impl Queue {
                 (&plain(text), shortlist.counts[at as usize], leads.iter().map(|lead| lead.scores[0]).sum::<f32>());
             let candidate = |lead: &Lead| {
                 let (name, concept) = (kb.name(lead.name), kb.concept_of(lead.name));
-                let traits =
-                    Sight { term, count, origin, confidence, lead, name, concept, rivalry: total - lead.scores[0] }
-                        .traits();
-                Candidate {
-                    lead: *lead,
-                    concept,
-                    traits,
-                    is_borrowed: false,
-                    is_rejected: false,
-                    probability: lead.scores[0],
-                }
+                let sight =
+                    Sight { term, count, origin, confidence, lead, name, concept, rivalry: total - lead.scores[0] };
+                let (traits, probability) = (sight.traits(), sight.score());
+                let lead = Lead { scores: [probability, lead.scores[1], lead.scores[2]], ..*lead };
+                Candidate { lead, concept, traits, is_borrowed: false, is_rejected: false, probability }
             };
             (
                 Row {

@@ -42,8 +42,8 @@ impl Shortlist {
     /// Of those terms that the KB lacks in every scope. Spellings of one term become one, and their counts add up.
     pub fn new(listed: &[Term], kb: &Kb, linker: &Linker, ranker: &Ranker, progress: &dyn Progress) -> Result<Self> {
         let graph = &ranker.terms;
-        let is_known = |text: &str| kb.spelled(text).iter().any(|&name| graph.key(kb.name(name)) == graph.key(text));
-        let lacking: Vec<&Term> = listed.par_iter().filter(|term| !is_known(&term.text)).collect();
+
+        let lacking: Vec<&Term> = listed.par_iter().filter(|term| kb.spelled(&term.text).is_empty()).collect();
         let (mut terms, mut places) = (Vec::<(&str, f32)>::new(), rustc_hash::FxHashMap::default());
         for term in lacking {
             let place = *places.entry(graph.key(&term.text)).or_insert(terms.len());

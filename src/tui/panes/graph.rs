@@ -2,15 +2,18 @@
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::style::{Color, Stylize};
+use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 use ratatui::widgets::canvas::{self, Canvas};
 
-use super::{CONTEXT, bar, pane};
+use super::{CONTEXT, SURFACE, bar, pane};
 use crate::project::Neighbour;
 use crate::text::{clip, printable};
 use crate::tui::screens::Graph;
+
+/// With more spokes, they run together.
+const MOST_ROWS: usize = 16;
 
 pub fn draw(frame: &mut Frame, area: Rect, graph: &mut Graph) {
     let Some(around) = &graph.around else {
@@ -32,11 +35,11 @@ pub fn draw(frame: &mut Frame, area: Rect, graph: &mut Graph) {
         if at % 2 == 0 { Constraint::Fill(1) } else { Constraint::Length(body.width / (4 * hubs.len() as u16)) }
     });
     let areas = Layout::horizontal(widths).split(body);
-    let room = usize::from(body.height);
+    let (height, room) = (usize::from(body.height), usize::from(body.height).min(MOST_ROWS));
     // Each column is centred on the hubs.
     let rows = |column: usize| {
         let shown = graph.columns[column].len().min(room);
-        (room - shown) / 2..(room + shown) / 2
+        (height - shown) / 2..(height + shown) / 2
     };
     for ((hub, name), half) in
         hubs.iter().enumerate().zip(&*Layout::horizontal(hubs.iter().map(|_| Constraint::Fill(1))).split(names))
@@ -44,10 +47,10 @@ pub fn draw(frame: &mut Frame, area: Rect, graph: &mut Graph) {
         frame.render_widget(Line::from(format!("● {}", printable(name))).bold().centered(), *half);
         let spokes = |context: &mut canvas::Context| {
             for (column, x) in [(hub, 0.0), (hub + 1, 1.0)] {
-                let color = if hubs.len() == 2 && column == 1 { CONTEXT } else { Color::DarkGray };
-                let ends = rows(column).zip(0..).filter(|&(_, rank)| rank < 8 || rank % 2 == 1);
-                ends.for_each(|(row, _)| {
-                    context.draw(&canvas::Line::new(0.5, 0.5, x, 1.0 - (row as f64 + 0.5) / room as f64, color))
+                let color = if hubs.len() == 2 && column == 1 { CONTEXT } else { SURFACE };
+                let ends = rows(column);
+                ends.for_each(|row| {
+                    context.draw(&canvas::Line::new(0.5, 0.5, x, 1.0 - (row as f64 + 0.5) / height as f64, color))
                 });
             }
             context.print(0.5, 0.5, "●".bold());
