@@ -54,7 +54,7 @@ fn figures(agreement: Agreement) -> String {
     format!("P {:.3}  R {:.3}  F {:.3}", agreement.precision(), agreement.recall(), agreement.f1())
 }
 
-/// Entity F1 with all features, and then without each group. For the test split, dev is trained on too.
+/// Entity F1 with all features, and then with fewer. For the test split, dev is trained on too.
 fn mentions(data: &Path, is_test: bool) -> Result<()> {
     let vocabularies = ["mesh.tsv.gz", "mesh-supplementary.tsv.gz", "mondo.tsv.gz", "doid.tsv.gz", "hp.obo.gz"];
     let kbs = Kb::read_all(&vocabularies.map(|name| data.join("vocab").join(name)), &Default::default(), &Silent)?;
@@ -68,11 +68,7 @@ fn mentions(data: &Path, is_test: bool) -> Result<()> {
         for (title, groups, has_clusters, kbs) in [
             ("all features", all, true, &kbs[..]),
             ("no syntax", Groups { syntax: false, ..all }, true, &kbs),
-            ("no affixes or shape", Groups { spelling: false, ..all }, true, &kbs),
-            ("no agreement", Groups { document: false, ..all }, true, &kbs),
-            ("no clusters", all, false, &kbs),
-            ("no KBs", all, true, &[]),
-            ("neither", all, false, &[]),
+            ("no KBs or clusters", all, false, &[]),
             ("the paper's features", Groups { syntax: true, ..words }, false, &[]),
             ("the paper's words alone", words, false, &[]),
         ] {
@@ -106,10 +102,9 @@ fn paper(data: &Path, rare_only: bool, is_test: bool) -> Result<()> {
     }
     let (mut total, training) = (Agreement::default(), Training::for_gold(1, seed));
     // Labels that a fixed list made have no noise, so the penalties are slight, and a word's spelling says nothing.
-    let k = |n: &str| std::env::var(n).unwrap().parse::<f32>().unwrap();
-    let schedule = Schedule { l1: k("L1"), l2: k("L2"), iterations: k("IT") as usize, ..training.schedule };
+    let schedule = Schedule { l1: 0.05, l2: 0.0005, iterations: if rare_only { 200 } else { 90 }, ..training.schedule };
     let training =
-        Training { groups: Groups { document: k("DOC") > 0.0, spelling: false, ..Groups::ALL }, schedule, ..training };
+        Training { groups: Groups { document: false, spelling: false, ..Groups::ALL }, schedule, ..training };
     for fold in 0..if is_test { FOLDS } else { 1 } {
         let is_judged = |text: &Owned| (text.owner >> (8 * seed)) % FOLDS == fold;
         texts.sort_by_key(is_judged);

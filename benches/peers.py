@@ -78,35 +78,34 @@ def compare_crf(data: Path, scratch: Path) -> None:
     write_sentences(scratch / "test", test)
     tokens = sum(len(labels) for _, labels in test)
     items = [pycrfsuite.ItemSequence(names) for names, _ in test]
-    for l1, l2 in [(0.0, 1.0), (0.1, 0.1)]:
-        settings = {
-            "c1": l1,
-            "c2": l2,
-            "max_iterations": 200,
-            "feature.possible_states": True,
-            "feature.possible_transitions": True,
-        }
-        trainer = pycrfsuite.Trainer(params=settings, verbose=False)
-        for names, labels in train:
-            trainer.append(names, labels)
-        started = time.perf_counter()
-        trainer.train(str(scratch / "model"))
-        training, goal = time.perf_counter() - started, trainer.logparser.last_iteration["loss"]
-        tagger = pycrfsuite.Tagger()
-        tagger.open(str(scratch / "model"))
-        started = time.perf_counter()
-        found = [tagger.tag(item) for item in items]
-        tagging = time.perf_counter() - started
-        right = sum(a == b for tags, (_, labels) in zip(found, test) for a, b in zip(tags, labels))
+    l1, l2 = 0.0, 1.0
+    settings = {
+        "c1": l1,
+        "c2": l2,
+        "feature.possible_states": True,
+        "feature.possible_transitions": True,
+    }
+    trainer = pycrfsuite.Trainer(params=settings, verbose=False)
+    for names, labels in train:
+        trainer.append(names, labels)
+    started = time.perf_counter()
+    trainer.train(str(scratch / "model"))
+    training, goal = time.perf_counter() - started, trainer.logparser.last_iteration["loss"]
+    tagger = pycrfsuite.Tagger()
+    tagger.open(str(scratch / "model"))
+    started = time.perf_counter()
+    found = [tagger.tag(item) for item in items]
+    tagging = time.perf_counter() - started
+    right = sum(a == b for tags, (_, labels) in zip(found, test) for a, b in zip(tags, labels))
 
-        arguments = ["crf", scratch / "train", scratch / "test", l1, l2, goal]
-        command = ["cargo", "bench", "-q", "--bench", "extraction", "--", *map(str, arguments)]
-        ours = json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
-        print(f"L1 {l1}, L2 {l2}: objective {goal:.2f} and ours {ours['objective']:.2f}")
-        print(f"  training {training:.1f} s and ours {ours['training']:.1f} s: {training / ours['training']:.1f}x")
-        rates = tokens / tagging, tokens / ours["tagging"]
-        print(f"  tagging {rates[0]:,.0f} and ours {rates[1]:,.0f} tokens/s: {rates[1] / rates[0]:.1f}x")
-        print(f"  tokens right {right / tokens:.4f} and ours {ours['right'] / tokens:.4f}")
+    arguments = ["crf", scratch / "train", scratch / "test", l1, l2, goal]
+    command = ["cargo", "bench", "-q", "--bench", "extraction", "--", *map(str, arguments)]
+    ours = json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
+    print(f"L1 {l1}, L2 {l2}: objective {goal:.2f} and ours {ours['objective']:.2f}")
+    print(f"  training {training:.1f} s and ours {ours['training']:.1f} s: {training / ours['training']:.1f}x")
+    rates = tokens / tagging, tokens / ours["tagging"]
+    print(f"  tagging {rates[0]:,.0f} and ours {rates[1]:,.0f} tokens/s: {rates[1] / rates[0]:.1f}x")
+    print(f"  tokens right {right / tokens:.4f} and ours {ours['right'] / tokens:.4f}")
 
 
 def count_with_peer(corpus: Path, kb: Path, out: Path) -> tuple[int, int]:

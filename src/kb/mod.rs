@@ -169,6 +169,9 @@ pub fn read(path: &Path, selection: &Selection, progress: &dyn Progress) -> Resu
         None => table::read(source.by_short_lines()?)?.into(),
     };
     let filter = if *selection == Selection::default() { "" } else { " in that source and language" };
-    ensure!(!read.concepts.is_empty(), "{name}:1: the file holds no live concept with a name{filter}");
+    ensure!(
+        !read.concepts.is_empty() || !read.retired.is_empty(),
+        "{name}:1: the file holds no concept with a name{filter}"
+    );
     Ok(read)
 }

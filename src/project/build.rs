@@ -69,6 +69,10 @@ pub fn build(
     let snapshots = inputs::kbs(options, &recipe, earlier, progress)?;
     let Counted { graph, summary, extractor, evidence, is_kept } =
         inputs::graph(options, &recipe, &snapshots, earlier, progress)?;
+    ensure!(
+        !graph.terms.is_empty() || snapshots.iter().any(|kb| !kb.is_empty()),
+        "every concept of the KB is obsolete, and there is no graph to learn from"
+    );
     let ledger = store.map(|store| Ledger::new(store, snapshots[0].clone(), graph.terms.clone(), "")).transpose()?;
 
     let _lock = held.map_or_else(|| lock(folder), Ok)?;

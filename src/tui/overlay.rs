@@ -173,7 +173,8 @@ impl App {
     pub fn type_in_overlay(&mut self, event: &Event) {
         match &mut self.overlay {
             Some(Overlay::Choose(chooser)) => {
-                if form::edit(&mut chooser.input, event, MAX_QUERY_CHARS) {
+                let changed = form::edit(&mut chooser.input, event, MAX_QUERY_CHARS);
+                if changed {
                     self.search_concepts();
                 }
             }

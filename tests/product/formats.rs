@@ -158,7 +158,9 @@ fn every_real_kb_and_graph_loads() {
     let Some(formats) = shared_data("every_real_kb_and_graph_loads", "formats") else { return };
     let folders =
         ["obo", "obographs", "skos", "fhir"].into_iter().flat_map(|kind| formats.join(kind).read_dir().unwrap());
-    assert_eq!(folders.map(|file| read(&file.unwrap().path())).filter(|read| !read.concepts.is_empty()).count(), 25);
+    let live: Vec<usize> = folders.map(|file| read(&file.unwrap().path()).concepts.len()).collect();
+    // The compliance suite describes one concept many times over, and in the end as obsolete.
+    assert_eq!((live.len(), live.iter().filter(|&&concepts| concepts > 0).count()), (25, 24));
     for [a, b] in [
         ["obo/symp.obo", "obographs/symp.json"],
         ["obo/go-nucleus.obo", "obographs/go-nucleus.json"],

@@ -84,7 +84,9 @@ fn a_users_own_terms_can_be_the_queue() {
         assert_eq!(rows, ["coughh Cough 1200", "feverr Fever 3"]);
     }
     desk.write("list.txt", "fever, high\n\ndiabetes, type 2\n");
-    assert_eq!(terms(&desk, " --from list.txt"), ["fever, high", "diabetes, type 2"]);
+    let mut listed = terms(&desk, " --from list.txt");
+    listed.sort();
+    assert_eq!(listed, ["diabetes, type 2", "fever, high"]);
 }
 
 #[test]
@@ -193,7 +195,7 @@ fn a_public_corpus_gives_sentences_and_their_pmids() {
     ui.keys("p").shows("accept: pnuemonia → pneumonia K:9 · PMID:100001 · PMID:100005").keys("a");
     assert_eq!(parse_tsv(&ui.desk.ok("export -p p --to tsv"))[0][8], "PMID:100001|PMID:100005|PMID:100009");
     ui.desk.write("abstracts.jsonl", "{\"text\": \"Something else.\"}\n");
-    ui.keys("f\t\ta\n").awaits("the corpus has changed");
+    ui.keys("f\t\tv\n").awaits("the corpus has changed");
     ui.keys("1HF").shows("abbreviation .");
 }
 

@@ -32,7 +32,7 @@ fn processes_that_decide_at_once_all_keep_their_decisions() {
 #[test]
 fn each_table_format_carries_decisions_whole() {
     let desk = with_colleague();
-    desk.verbatim("decide -p q accept|=pyrexia|--concept|HP:0000002|--spelling|-Pyrexia|--type|layperson|--source|PMID:1,PMID:2|--comment|a,\t\"b\"\nc|--curator|ann");
+    desk.verbatim("decide -p q accept|=pyrexia|--concept|HP:0000002|--spelling=-Pyrexia|--type|layperson|--source|PMID:1,PMID:2|--comment|a,\t\"b\"\nc|--curator|ann");
     for decision in [
         "accept rigors --concept HP:0000002",
         "accept vertigo --with dizziness",

@@ -115,7 +115,7 @@ fn paste_resize_and_no_color() {
             .wait_for("Why: fever")
             .press("\x1b[200~heart attack\x1b[201~")
             .wait_for("Why: heart attack")
-            .wait_for("0 ✓  0 ✗");
+            .wait_for("0 ✓ 0 ✗");
         assert_eq!(pty.is_coloured(), coloured);
         pty.wait_for("▶").wait_for("= myocardial infarction");
         pty.master.resize(PtySize { rows: 5, cols: 30, ..PtySize::default() }).unwrap();
