@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
-use surfcon::corpus::{Corpus, Document, Gold, Reading};
+use surfcon::corpus::{Corpus, Document, Gold};
 use surfcon::extract::crf::{self, Features, Grammar, Lesson, Schedule};
 use surfcon::extract::{Agreement, Dictionary, Groups, Owned, Prose, SAMPLE_BYTES, Sample, Syntax, Training, syntax};
 use surfcon::io::Silent;
@@ -36,12 +36,7 @@ fn main() -> Result<()> {
 }
 
 fn read(paths: &[PathBuf]) -> Result<Vec<Document>> {
-    let mut documents = Vec::new();
-    Corpus::new(paths, &Reading::default())?.read(&Silent, &mut |document| {
-        documents.push(document);
-        Ok(())
-    })?;
-    Ok(documents)
+    Ok(Corpus::load(paths, &Silent)?.0)
 }
 
 fn sampled(documents: impl IntoIterator<Item = Document>) -> Vec<Owned> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use surfcon::cli::Bars;
-use surfcon::corpus::{Corpus, Document, Reading};
+use surfcon::corpus::{Corpus, Document};
 use surfcon::extract::{Owned, SAMPLE_BYTES, Sample, Syntax, Training, syntax};
 use surfcon::io::{Silent, compress, to_bytes, write_atomically};
 
@@ -24,12 +24,7 @@ fn main() -> Result<()> {
 }
 
 fn read(paths: &[PathBuf]) -> Result<Vec<Document>> {
-    let mut documents = Vec::new();
-    Corpus::new(paths, &Reading::default())?.read(&Silent, &mut |document| {
-        documents.push(document);
-        Ok(())
-    })?;
-    Ok(documents)
+    Ok(Corpus::load(paths, &Silent)?.0)
 }
 
 fn make_syntax(data: &Path, assets: &Path) -> Result<()> {

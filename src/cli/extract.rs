@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use super::corpus::{Columns, Privacy};
 use super::sheet::{Cell, Sheet};
 use super::{Bars, Common, say, unread_status};
-use crate::corpus::{Corpus, Document, Reading, map_documents};
+use crate::corpus::{Corpus, Document, map_documents};
 use crate::count::Rules;
 use crate::extract::{Dictionary, Extractor, Finder, SAMPLE_BYTES, Sample, Training};
 use crate::io::is_same_file;
@@ -177,12 +177,8 @@ impl Train {
 }
 
 fn evaluate(gold: &[PathBuf], model: Option<PathBuf>, common: &Common) -> Result<ExitCode> {
-    let (extractor, mut documents) =
-        (model.map_or_else(Extractor::embedded, |path| Extractor::read(&path))?, Vec::new());
-    let unread = Corpus::new(gold, &Reading::default())?.read(&Bars::quiet(), &mut |document| {
-        documents.push(document);
-        Ok(())
-    })?;
+    let extractor = model.map_or_else(Extractor::embedded, |path| Extractor::read(&path))?;
+    let (documents, unread) = Corpus::load(gold, &Bars::quiet())?;
     ensure!(documents.iter().any(|document| !document.gold.is_empty()), "the gold files mark no mention");
     let measured = ["mentions", "tokens"].into_iter().zip(extractor.measure(&documents.iter().collect::<Vec<_>>())?);
     let rows = measured.map(|(unit, agreement)| {

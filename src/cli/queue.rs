@@ -54,7 +54,11 @@ impl Queue {
             most_resemblance: self.different,
         };
         let mut queue = match &self.from {
-            Some(path) => common.engine(&project)?.queue_of(&read_list(path)?, &Bars::default())?,
+            Some(path) => {
+                let terms = read_list(path)?;
+                ensure!(!terms.is_empty(), "{}:1: the file lists no term", path.display());
+                common.engine(&project)?.queue_of(&terms, &Bars::default())?
+            }
             None => project.queue()?,
         };
         queue.update(&project.decisions()?);

@@ -121,6 +121,16 @@ impl Corpus {
         Ok(out.faults)
     }
 
+    /// All of a small corpus at once, and how many files and records could not be read.
+    pub fn load(paths: &[PathBuf], progress: &dyn Progress) -> Result<(Vec<Document>, usize)> {
+        let mut documents = Vec::new();
+        let unread = Self::new(paths, &Reading::default())?.read(progress, &mut |document| {
+            documents.push(document);
+            Ok(())
+        })?;
+        Ok((documents, unread))
+    }
+
     fn read_file(&self, path: &Path, out: &mut Reader) -> Result<()> {
         let source = Source::open_as_written(path)?;
         let (reading, dated) = (&self.reading, self.reads_dates);
@@ -152,7 +162,7 @@ impl Corpus {
             && (head.starts_with("<?xml") || extension.ends_with("xml") || head.contains("<PubmedArticleSet"));
         Ok(match extension {
             _ if source.is_workbook => Format::Table,
-            "jsonl" | "ndjson" => Format::JsonLines,
+            "jsonl" | "ndjson" if !head.starts_with('[') => Format::JsonLines,
             _ if is_json && first.starts_with('{') && first.len() > 2 => Format::JsonLines,
             _ if is_json || extension == "json" => Format::Json,
             _ if is_xml && head.contains("<Pubmed") => Format::PubMed,

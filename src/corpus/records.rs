@@ -151,8 +151,10 @@ fn fields(value: Value, headers: &Headers) -> Result<[Option<String>; 4]> {
 /// Whether a file of no telling name has a header, and is not prose that happens to start with `Note`.
 pub fn is_table(source: &Source, reading: &Reading) -> bool {
     let first = source.head.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    let is_header = first.len() < 500 && first.contains(['\t', ',', ';', '|']);
-    is_header && Headers::new(reading).with_layout(|layout| Table::is_headed(source, layout))
+    let cells: Vec<String> =
+        first.split(['\t', ',', ';', '|']).map(|cell| header_key(cell.trim_matches('"'))).collect();
+    let named = Headers::new(reading).0.map(|(headers, _)| headers.iter().any(|header| cells.contains(header)));
+    named[0] && named[1..].contains(&true)
 }
 
 pub fn read_table(source: Source, reading: &Reading, dated: bool, out: &mut dyn Sink) -> Result<()> {

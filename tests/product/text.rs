@@ -89,6 +89,8 @@ fn every_format_gives_the_same_text() {
         ("a.txt.zst", zstd::encode_all(text.as_bytes(), 1).unwrap()),
         ("a.jsonl.gz", gzip.finish().unwrap()),
         ("a.json", format!("[\n {{\"noteText\": {json}}}\n]").into()),
+        ("array.jsonl", format!("[\n {{\"text\": {json}}}\n]").into()),
+        ("export.txt", format!("mrn|note\n7|{text}\n").into()),
         ("a.csv", encoding_rs::WINDOWS_1252.encode(&csv).0.into()),
         ("one-column.tsv", format!("text\n{text}\n").into()),
         ("a.xlsx", workbook.save_to_buffer().unwrap()),
@@ -101,6 +103,12 @@ fn every_format_gives_the_same_text() {
         let documents = read(&[desk.write(name, bytes)]);
         assert_eq!(Vec::from_iter(documents.iter().map(|document| document.text.trim_end())), [text], "{name}");
     }
+}
+
+#[test]
+fn a_note_that_starts_like_a_header_is_still_a_note() {
+    let (desk, text) = (Desk::new(), "Note, seen today\nfever, cough\n");
+    assert_eq!(read(&[desk.write("note.txt", text)])[0].text, text);
 }
 
 #[test]
