@@ -109,14 +109,14 @@ fn build(bench: &Path, seed: u64) -> Result<(Project, HashSet<Pair>)> {
     Ok((Project::open(&folder)?, hidden))
 }
 
-/// The first 500 questions, each answered before the next is chosen.
+/// The first 500 questions, or all if they are fewer, each answered before the next is chosen.
 fn review(project: &Project, hidden: &HashSet<Pair>, learns: bool, filter: &Filter) -> Result<Vec<Pair>> {
     let (mut ledger, mut queue, mut asked) = (project.decisions()?, project.queue()?, Vec::new());
     queue.learns = learns;
     while asked.len() < 500 {
         queue.update(&ledger);
-        let proposal = queue.page(filter, 1, &|_| false)?.proposals.pop().context("the queue ran out")?;
-        let concept = proposal.offers.first().context("the queue ran out")?.concept.clone();
+        let Some(proposal) = queue.page(filter, 1, &|_| false)?.proposals.pop() else { break };
+        let concept = proposal.offers.first().context("the term has no concept")?.concept.clone();
         let pair = (proposal.term.clone(), concept.id.clone());
         let verdict = if hidden.contains(&pair) { Verdict::Accept } else { Verdict::Reject };
         ledger.decide(&[Choice::new(verdict, Scope::Exact, Target::Synonym { term: proposal.term, concept })])?;

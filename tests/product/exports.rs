@@ -38,6 +38,8 @@ fn one_synonym_changes_an_unsorted_obo_file_by_one_line() {
     desk.ok("decide -p p accept fevr --concept HP:0000002 --type misspelling --new-type");
     let lines = ["synonymtypedef: misspelling \"misspelling\"\n", "synonym: \"fevr\" EXACT misspelling []\n"];
     assert_eq!(added(&written, &desk.ok("export -p p --to obo --base merged.obo")), lines);
+    desk.ok("decide -p p accept fvr --concept HP:0000002 --spelling FEVR --anyway");
+    assert_eq!(added(&written, &desk.ok("export -p p --to obo --base merged.obo")).len(), 3);
     assert!(
         desk.ok("export -p p --to skos")
             .contains("<http://purl.obolibrary.org/obo/HP_0000002> skos:hiddenLabel \"fevr\"@en .")

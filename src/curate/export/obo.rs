@@ -40,14 +40,14 @@ pub fn write(job: &mut Job, base: Option<&Path>, out: &mut dyn Write) -> Result<
                 .any(|&name| base.concept_of(name) == concept)
                 .then_some("that the base file already has"),
         });
-    let mut by_concept = BTreeMap::<&str, BTreeMap<String, String>>::new();
+    let mut by_concept = BTreeMap::<&str, BTreeSet<(String, String)>>::new();
     for (addition, concept) in
         additions.iter().filter_map(|addition| Some((addition, base.follow(&addition.concept.id)?)))
     {
         by_concept
             .entry(base.id(concept))
             .or_default()
-            .insert(addition.decision.spelling().to_lowercase(), synonym_line(addition));
+            .insert((addition.decision.spelling().to_lowercase(), synonym_line(addition)));
     }
 
     let lines: Vec<&str> = text.split_inclusive('\n').collect();

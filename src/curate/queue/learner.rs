@@ -13,6 +13,8 @@ const RATE: f32 = 0.3;
 const CAUTION: f32 = 1.0;
 /// What the logit loses where a term and a name are one inside the other.
 const NESTING: f32 = 2.5;
+/// Verdicts fall on the top of the queue, where nearly all is right, and say little for the unlikely leads below.
+const MOST_GAIN: f32 = 1.0;
 /// Older verdicts are left to the next build.
 const MOST_EXAMPLES: usize = 3000;
 
@@ -118,6 +120,7 @@ impl Learner {
         if self.0.is_empty() {
             return score;
         }
-        sigmoid(logit(score) + traits.iter().filter_map(|(key, value)| Some(self.0.get(key)? * value)).sum::<f32>())
+        let correction: f32 = traits.iter().filter_map(|(key, value)| Some(self.0.get(key)? * value)).sum();
+        sigmoid(logit(score) + correction.min(MOST_GAIN))
     }
 }
