@@ -156,7 +156,7 @@ def compare_count(data: Path, scratch: Path) -> None:
         "-o",
         scratch / "graph",
     ]
-    for _ in range(2):
+    for _ in range(3):
         started = time.perf_counter()
         terms, edges = count_with_peer(corpus, kb, scratch)
         theirs, started = time.perf_counter() - started, time.perf_counter()

@@ -1,7 +1,3 @@
-/// Reading a KB makes millions of small strings, at which the system's allocator is slow.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> std::process::ExitCode {
     // Outside a desktop session, Mesa's device chooser prints Wayland errors when GPUs are listed. wgpu does its own choosing.
     if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
