@@ -13,7 +13,7 @@ use surfcon::curate::{Choice, Target, Verdict};
 use surfcon::graph;
 use surfcon::io::Silent;
 use surfcon::kb::{self, Scope};
-use surfcon::math::{placed, top_k};
+use surfcon::math::{Effort, top_k};
 use surfcon::model::Device;
 use surfcon::project::{self, BuildOptions, Project, Start};
 use surfcon::rank::Lexicon;
@@ -128,9 +128,12 @@ fn review(project: &Project, hidden: &HashSet<Pair>, learns: bool, filter: &Filt
 /// Each term that the KB lacks with its nearest name's concept and its resemblance, by character 3-gram TF-IDF.
 fn by_tfidf(project: &Project) -> Vec<(Pair, f32)> {
     let kb = &project.kb;
-    let lexicon = Lexicon::new(&kb.names().iter().map(plain).collect::<Vec<_>>());
+    let lexicon = Lexicon::new(kb.names());
     let lacking = project.terms.texts().iter().zip(0..).filter(|(term, _)| kb.spelled(term).is_empty());
-    let nearest = |text: &str| top_k(placed(&lexicon.trigrams.scores(&lexicon.spell(&plain(text)).trigrams)), 1)[0];
+    let nearest = |text: &str| {
+        let spelling = lexicon.spell(&plain(text), &plain(text));
+        lexicon.trigrams.search(&spelling.trigrams, 1, Effort::Exact).first().copied().unwrap_or_default()
+    };
     let found: HashMap<u32, (u32, f32)> = lacking.map(|(text, term)| (term, nearest(text))).collect();
     let describe = |(term, _): (u32, f32)| {
         let (text, concept) = (project.terms.text(term), kb.concept_of(found[&term].0));

@@ -36,7 +36,7 @@ pub struct Build {
     /// A pretrained BERT-family encoder as one more signal: a Hugging Face name, a folder, or `none`
     #[arg(long, value_name = "NAME|DIR")]
     encoder: Option<String>,
-    /// Predicted contexts for each term [default: 50]
+    /// Predicted contexts for each term [default: 20]
     #[arg(long, value_name = "K")]
     contexts: Option<usize>,
     /// The seed of all random choices [default: 0]
@@ -69,7 +69,7 @@ impl Build {
             budget: None,
         };
         let folder = common.own_folder()?;
-        let built = project::build(folder, &options, &Device::select(common.device)?, &Bars::default())?;
+        let built = project::build(folder, &options, &Device::for_training(common.device)?, &Bars::default())?;
         let Some(manifest) = built else {
             say(&format!("{} is up to date", folder.display()));
             return Ok(ExitCode::SUCCESS);
@@ -83,8 +83,8 @@ impl Build {
             None => say("the KB has too few new concepts in the graph to hold any out, so the ranking is unmeasured"),
         }
         let ledger = Project::open(folder)?.decisions()?;
-        let with =
-            |status| Vec::from_iter(ledger.current().into_iter().filter(|decision| ledger.status(decision) == status));
+        let current = ledger.current();
+        let with = |status| Vec::from_iter(current.iter().filter(|decision| ledger.status(decision) == status));
         if let done @ 1.. = with(Status::Done).len() {
             say(&format!("the KB now has {done} of the accepted terms, which are marked done"));
         }

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -6,11 +6,13 @@ use clap::Args;
 
 use super::corpus::Counting;
 use super::selection::Names;
+use super::sheet::line;
 use super::{Bars, say, unread_status};
+use crate::count::parts::Plan;
 use crate::count::share::Destination;
-use crate::count::{Crf, Job, Summary};
+use crate::count::{Crf, Harvest, Job, Summary};
 use crate::graph::read_list;
-use crate::io::{Progress, is_same_file};
+use crate::io::is_same_file;
 use crate::kb::Kb;
 use crate::text::thousands;
 
@@ -34,6 +36,9 @@ pub struct Count {
     /// The seed of all random choices
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Count nothing, but write the plan that `count-part` follows, and print its settings
+    #[arg(long, value_name = "FILE", hide = true)]
+    plan: Option<PathBuf>,
     #[command(flatten)]
     counting: Counting,
     #[command(flatten)]
@@ -61,29 +66,38 @@ impl Count {
             approved: Some(&approved),
             seed: self.seed,
         };
-        let harvest = job.run(&progress)?;
-        progress.start("writing", 0);
-        destination.write(&harvest)?;
-        drop(progress);
-        report(&harvest.summary);
-        if !harvest.waiting.is_empty() {
-            say(&format!(
-                "{} terms that no KB has were left out, since a name or a place can pass the floor. They are listed in {waiting}, which is \
-                 not for sharing: copy it, keep the rows that are safe, and count again with --allow",
-                thousands(harvest.waiting.len())
-            ));
+        if let Some(path) = &self.plan {
+            ensure!(!path.exists(), "{} already exists", path.display());
+            let plan = Plan::new(job, &self.output)?;
+            plan.write(path)?;
+            return line(&serde_json::to_string(&plan.settings.0)?).map(|()| ExitCode::SUCCESS);
         }
-        say(&format!(
-            "wrote {0}; train on it with `surfcon build -p PROJECT --graph {0} --kb FILE`",
-            self.output.display()
-        ));
-        Ok(unread_status(harvest.summary.census.unread))
+        let harvest = job.run(&progress)?;
+        drop(progress);
+        hand_over(&harvest, &destination, &self.output)
     }
+}
+
+/// Writes the graph, and says what is in it and what was left out.
+pub fn hand_over(harvest: &Harvest, destination: &Destination, output: &Path) -> Result<ExitCode> {
+    destination.write(harvest)?;
+    report(&harvest.summary);
+    if !harvest.waiting.is_empty() {
+        say(&format!(
+            "{} terms that no KB has were left out, since a name or a place can pass the floor. They are listed in {}, which is \
+             not for sharing: copy it, keep the rows that are safe, and count again with --allow",
+            thousands(harvest.waiting.len()),
+            destination.waiting.display()
+        ));
+    }
+    say(&format!("wrote {0}; train on it with `surfcon build -p PROJECT --graph {0} --kb FILE`", output.display()));
+    Ok(unread_status(harvest.summary.census.unread))
 }
 
 pub fn report(summary: &Summary) {
     let [documents, terms, new, edges] =
         [summary.census.documents, summary.terms, summary.new_terms, summary.edges].map(thousands);
-    say(&format!("{documents} documents gave {terms} terms, {new} of them new, and {edges} edges"));
+    let noun = if summary.census.documents == 1 { "document" } else { "documents" };
+    say(&format!("{documents} {noun} gave {terms} terms, {new} of them new, and {edges} edges"));
     summary.warning().into_iter().for_each(|warning| say(&warning));
 }

@@ -32,7 +32,8 @@ impl Eval {
             "{}: no name has a synonym among the graph's terms",
             gold.display()
         );
-        let report = eval::evaluate(&common.engine(&project)?.ranker, &cases, &bars)?;
+        let report =
+            common.with_engine(&project, false, |engine| engine.run(|ranker| eval::evaluate(ranker, &cases, &bars)))?;
         drop(bars);
         print(&report, common.format)
     }

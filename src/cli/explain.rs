@@ -14,7 +14,7 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self, common: &Common) -> Result<()> {
-        let why = common.engine(&common.open()?)?.explain(&self.query, &self.candidate)?;
+        let why = common.with_engine(&common.open()?, false, |engine| engine.explain(&self.query, &self.candidate))?;
         match common.format {
             Format::Table => for_people(&why),
             Format::Tsv => as_facts(&why),

@@ -1,7 +1,7 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 
 use super::{Common, say};
@@ -16,6 +16,9 @@ pub struct Export {
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "output")]
+    overwrite: bool,
     /// For obo: your current file, which is written with the new lines added [default: the project's KB]
     #[arg(long, value_name = "FILE")]
     base: Option<PathBuf>,
@@ -32,12 +35,15 @@ pub struct Export {
 
 impl Export {
     pub fn run(self, common: &Common) -> Result<()> {
-        let Self { to: format, output, base, system, new: only_new, undecided } = self;
+        let Self { to: format, output, overwrite, base, system, new: only_new, undecided } = self;
         let (project, output) = (common.open()?, output.filter(|path| !is_stdin(path)));
         ensure!(
             format != Format::Xlsx || output.is_some() || !std::io::stdout().is_terminal(),
             "a workbook is not text; name its file with -o"
         );
+        if let Some(path) = output.as_ref().filter(|path| path.exists() && !project.owns(path) && !overwrite) {
+            bail!("{} exists; write to another file, or add --overwrite", path.display());
+        }
         let report = project.export(
             &mut project.decisions()?,
             &Options { format, base, system, only_new, undecided },

@@ -35,7 +35,7 @@ pub fn run(common: &Common) -> Result<()> {
             "built",
             Cell::Text(format!("{} by surfcon {} on the {}", manifest.built, manifest.surfcon, manifest.trained_on)),
         ),
-        ("device", Device::select(common.device)?.name().into()),
+        ("device", Device::for_training(common.device)?.name().into()),
     ];
     if let Some(Summary { policy, census, new_terms, .. }) = &manifest.counted {
         let floors = format!("terms in {} and edges in {} {}", policy.term_floor, policy.edge_floor, policy.unit());

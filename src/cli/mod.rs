@@ -4,6 +4,7 @@ mod bars;
 mod build;
 mod corpus;
 mod count;
+mod count_part;
 mod decide;
 mod eval;
 mod explain;
@@ -13,6 +14,7 @@ mod import;
 mod info;
 mod link;
 mod log;
+mod manual;
 mod queries;
 mod queue;
 mod selection;
@@ -24,7 +26,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 pub use self::bars::Bars;
 use self::sheet::Format;
@@ -33,17 +35,9 @@ use crate::project::{Engine, Project};
 use crate::text::{printable, tidy};
 use crate::tui::{self, Opening, Session};
 
-const EXAMPLES: &str = "Examples:
-  surfcon                                              try the demo
-  surfcon build -p mine --corpus notes.csv --kb kb.obo train on your own text and KB
-  surfcon -p mine                                      explore it, and decide
-  surfcon queue -p mine --review                       review the best candidates
-  surfcon suggest -p mine 'heart attack'               the same ranking, as a table
-  surfcon export -p mine --to sssom -o new.sssom.tsv   take the decisions out";
-
 /// Find, explain and curate clinical synonyms. With no command, opens the terminal UI.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES)]
+#[command(version)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -56,7 +50,7 @@ enum Command {
     /// Train a project from a KB and text, or a KB and a co-occurrence graph
     Build(build::Build),
     /// Rank the graph's terms as synonyms of each query
-    Suggest(queries::Queries),
+    Suggest(suggest::Suggest),
     /// Rank the KB's concepts for each query
     Link(queries::Queries),
     /// Show all that lies behind one pair's score
@@ -75,10 +69,17 @@ enum Command {
     Extract(extract::Extract),
     /// Count a text's terms into a graph that can be shared
     Count(count::Count),
+    /// One stage of a count on Spark
+    #[command(hide = true)]
+    CountPart(count_part::CountPart),
     /// Measure the ranking against known synonyms
     Eval(eval::Eval),
     /// Show a project's sizes, settings and inputs
     Info,
+    /// Print a script that completes commands and options in your shell
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    Man { folder: PathBuf },
 }
 
 #[derive(Args)]
@@ -119,8 +120,13 @@ impl Common {
         self.folder().map_or_else(Project::demo, Project::open)
     }
 
-    fn engine(&self, project: &Project) -> Result<Engine> {
-        project.engine(&Device::for_queries(self.device)?)
+    /// Runs a job with the project's models, and says so if a GPU failed on the way.
+    fn with_engine<T>(&self, project: &Project, exact: bool, job: impl FnOnce(&Engine) -> Result<T>) -> Result<T> {
+        let engine = project.engine(&Device::for_queries(self.device)?)?;
+        let engine = if exact { engine.exact() } else { engine };
+        let outcome = job(&engine);
+        engine.failure().into_iter().for_each(say);
+        outcome
     }
 
     fn open_ui(&self, project: Project, opening: Opening) -> Result<ExitCode> {
@@ -155,7 +161,8 @@ fn unread_status(unread: usize) -> ExitCode {
 
 /// Exits with 0 on success, 1 where part of a corpus could not be read, and 2 on any error.
 pub fn main() -> ExitCode {
-    let error = match run(Cli::parse()) {
+    let cli = Cli::from_arg_matches(&manual::command().get_matches()).unwrap_or_else(|error| error.exit());
+    let error = match run(cli) {
         Ok(status) => return status,
         Err(error) => error,
     };
@@ -177,7 +184,8 @@ fn run(Cli { command, common }: Cli) -> Result<ExitCode> {
         Some(Command::Build(build)) => return build.run(&common),
         Some(Command::Extract(extract)) => return extract.run(&common),
         Some(Command::Count(count)) => return count.run(),
-        Some(Command::Suggest(queries)) => suggest::run(&queries, &common),
+        Some(Command::CountPart(part)) => return part.run(),
+        Some(Command::Suggest(suggest)) => suggest.run(&common),
         Some(Command::Link(queries)) => link::run(&queries, &common),
         Some(Command::Explain(explain)) => explain.run(&common),
         Some(Command::Decide(decide)) => decide.run(&common),
@@ -187,6 +195,8 @@ fn run(Cli { command, common }: Cli) -> Result<ExitCode> {
         Some(Command::Log(log)) => log.run(&common),
         Some(Command::Import(import)) => import.run(&common),
         Some(Command::Info) => info::run(&common),
+        Some(Command::Completions { shell }) => manual::print_completions(shell),
+        Some(Command::Man { folder }) => manual::write_man_pages(&folder),
         None => return common.open_ui(common.open_quietly()?, Opening::Explore),
     }?;
     Ok(ExitCode::SUCCESS)

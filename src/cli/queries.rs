@@ -1,13 +1,14 @@
+use std::iter::Zip;
 use std::path::PathBuf;
+use std::slice::Iter;
+use std::sync::mpsc::sync_channel;
+use std::vec::IntoIter;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::io::Source;
 use crate::text::{checked_term, tidy};
-
-/// Results are printed after each so many queries, which bounds memory.
-pub const BATCH: usize = 2048;
 
 #[derive(Args)]
 pub struct Queries {
@@ -20,9 +21,26 @@ pub struct Queries {
     /// Results for each query
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=2000))]
     pub top: usize,
+    /// Compare each query with every term or concept, where a large project would search only the likely ones
+    #[arg(long)]
+    pub exact: bool,
 }
 
 impl Queries {
+    /// Prints each batch's results while the next is searched. Batches bound the memory.
+    pub fn answer<T: Send>(
+        &self,
+        typed: &[String],
+        search: impl Fn(&[String]) -> Result<Vec<T>> + Send,
+        mut print: impl FnMut(Zip<Iter<String>, IntoIter<T>>) -> Result<()>,
+    ) -> Result<()> {
+        let (batches, (send, found)) = (typed.chunks((100_000 / self.top).clamp(256, 8192)), sync_channel(1));
+        std::thread::scope(|scope| {
+            scope.spawn(move || batches.into_iter().try_for_each(|batch| send.send((batch, search(batch))).ok()));
+            found.into_iter().try_for_each(|(batch, found)| print(batch.iter().zip(found?)))
+        })
+    }
+
     /// As they were typed.
     pub fn read(&self) -> Result<Vec<String>> {
         let Some(path) = &self.from else {

@@ -57,7 +57,7 @@ impl Queue {
             Some(path) => {
                 let terms = read_list(path)?;
                 ensure!(!terms.is_empty(), "{}:1: the file lists no term", path.display());
-                common.engine(&project)?.queue_of(&terms, &Bars::default())?
+                common.with_engine(&project, false, |engine| engine.queue_of(&terms, &Bars::default()))?
             }
             None => project.queue()?,
         };

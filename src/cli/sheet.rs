@@ -1,5 +1,6 @@
 //! Rows on standard output, for people or for programs.
 
+use std::borrow::Cow;
 use std::io::{BufWriter, IsTerminal, Write, stdout};
 
 use anyhow::Result;
@@ -44,11 +45,15 @@ impl From<f32> for Cell {
 }
 
 impl Cell {
-    fn text(&self) -> String {
+    fn shown(&self, on_screen: bool) -> Cow<'_, str> {
+        if on_screen { printable(&self.text()).into() } else { self.text() }
+    }
+
+    fn text(&self) -> Cow<'_, str> {
         match self {
-            Self::Text(text) => text.clone(),
-            Self::Count(count) => count.to_string(),
-            Self::Score(score) => format!("{score:.3}"),
+            Self::Text(text) => text.into(),
+            Self::Count(count) => count.to_string().into(),
+            Self::Score(score) => format!("{score:.3}").into(),
         }
     }
 }
@@ -67,22 +72,25 @@ impl<const N: usize> Sheet<N> {
     /// Prints more rows, and before the first ones the header.
     pub fn print(&mut self, rows: impl IntoIterator<Item = [Cell; N]>) -> Result<()> {
         let header = (!std::mem::replace(&mut self.started, true)).then(|| self.header.map(Cell::from));
-        let (on_screen, mut out) = (stdout().is_terminal(), BufWriter::new(stdout().lock()));
-        let shown = |cell: &Cell| if on_screen { printable(&cell.text()) } else { cell.text() };
+        let (on_screen, mut out) = (stdout().is_terminal(), BufWriter::with_capacity(1 << 16, stdout().lock()));
         match self.format {
             Format::Table => align(&header.into_iter().chain(rows).collect::<Vec<_>>(), &mut out)?,
             Format::Tsv => {
                 let mut table = csv::WriterBuilder::new().delimiter(b'\t').from_writer(&mut out);
-                header.into_iter().chain(rows).try_for_each(|row| table.write_record(row.iter().map(shown)))?;
+                header.into_iter().chain(rows).try_for_each(|row| {
+                    table.write_record(
+                        row.each_ref().map(|cell| cell.shown(on_screen)).iter().map(|text| text.as_bytes()),
+                    )
+                })?;
                 table.flush()?;
             }
             Format::Jsonl => {
                 for row in rows {
                     let value = |cell: &Cell| {
                         if let Cell::Text(_) = cell {
-                            serde_json::Value::from(shown(cell)).to_string()
+                            serde_json::Value::from(cell.shown(on_screen)).to_string()
                         } else {
-                            cell.text()
+                            cell.text().into_owned()
                         }
                     };
                     let fields: Vec<_> = self

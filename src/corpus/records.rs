@@ -24,7 +24,8 @@ const TEXT: &[&str] = &[
     "narrative",
     "document",
 ];
-const ID: &[&str] = &["pmid", "note id", "doc id", "document id", "report id", "id", "row id"];
+const ID: &[&str] = &["note id", "doc id", "document id", "report id", "id", "row id"];
+const PMID: &[&str] = &["pmid", "pubmed id"];
 const PATIENT: &[&str] = &[
     "patient id",
     "patientid",
@@ -54,20 +55,20 @@ const DATE: &[&str] = &[
     "day",
 ];
 
-/// The headers of the text, the id, the patient and the date, and whether each must be there.
-struct Headers([(Vec<String>, bool); 4]);
+/// The headers of the text, the id, the patient, the date and the PMID, and whether each must be there.
+struct Headers([(Vec<String>, bool); 5]);
 
 impl Headers {
     fn new(reading: &Reading) -> Self {
-        let given = [&reading.text_column, &None, &reading.patient_column, &reading.date_column];
-        let usual = [TEXT, ID, PATIENT, DATE];
+        let given = [&reading.text_column, &None, &reading.patient_column, &reading.date_column, &None];
+        let usual = [TEXT, ID, PATIENT, DATE, PMID];
         Self(std::array::from_fn(|field| match given[field] {
             Some(header) => (vec![header_key(header)], true),
             None => (usual[field].iter().map(|&header| header.to_owned()).collect(), field == 0),
         }))
     }
 
-    fn with_layout<T>(&self, work: impl FnOnce(&Layout<4>) -> T) -> T {
+    fn with_layout<T>(&self, work: impl FnOnce(&Layout<5>) -> T) -> T {
         let headers = self.0.each_ref().map(|(headers, _)| headers.iter().map(String::as_str).collect::<Vec<_>>());
         let columns = std::array::from_fn(|field| Column { headers: &headers[field], required: self.0[field].1 });
         work(&Layout { columns, is_data: |_| false })
@@ -98,9 +99,12 @@ impl<'a> Records<'a> {
         Self { name: source.name.clone(), dates: dated.then(|| Dates::new(reading.date_order)), out }
     }
 
-    fn add(&mut self, line: u64, text: String, [id, patient, date]: [Option<&str>; 3]) -> Result<()> {
+    fn add(&mut self, line: u64, text: String, [id, patient, date, pmid]: [Option<&str>; 4]) -> Result<()> {
         let place = || format!("{}:{line}", self.name);
-        let id = id.filter(|id| !id.is_empty()).map_or_else(place, str::to_owned);
+        let pmid = pmid
+            .filter(|pmid| !is_blank(pmid))
+            .map(|pmid| format!("PMID:{}", pmid.trim_start_matches("PMID:").trim_end_matches(".0")));
+        let id = pmid.unwrap_or_else(|| id.filter(|id| !id.is_empty()).map_or_else(place, str::to_owned));
         let document = Document { id, text, patient: patient.map(patient_key), ..Document::default() };
         let Some(dates) = &mut self.dates else { return self.out.document(document) };
         match dates.read(date.unwrap_or_default(), place) {
@@ -132,10 +136,10 @@ impl<'a> Records<'a> {
     }
 }
 
-fn fields(value: Value, headers: &Headers) -> Result<[Option<String>; 4]> {
+fn fields(value: Value, headers: &Headers) -> Result<[Option<String>; 5]> {
     let Value::Object(object) = value else { return Err(anyhow!("expected a JSON object")) };
     let mut members: Vec<(String, Value)> = object.into_iter().map(|(key, value)| (header_key(&key), value)).collect();
-    let mut fields = [const { None }; 4];
+    let mut fields = [const { None }; 5];
     for (field, (wanted, required)) in fields.iter_mut().zip(&headers.0) {
         let place = wanted.iter().find_map(|wanted| members.iter().position(|(key, _)| key == wanted));
         ensure!(place.is_some() || !required, "the object has no `{}`", wanted[0]);
@@ -160,7 +164,7 @@ pub fn is_table(source: &Source, reading: &Reading) -> bool {
 pub fn read_table(source: Source, reading: &Reading, dated: bool, out: &mut dyn Sink) -> Result<()> {
     let mut records = Records::new(&source, reading, dated, out);
     let table = Headers::new(reading).with_layout(|layout| Table::open(source, layout))?.with_prose(0);
-    let present: [bool; 4] = std::array::from_fn(|column| table.has(column));
+    let present: [bool; 5] = std::array::from_fn(|column| table.has(column));
     table.for_each_numbered(|line, cells| {
         records.add(
             line,

@@ -82,6 +82,7 @@ impl<'a> Lexicon<'a> {
     }
 }
 
+#[derive(Default)]
 pub struct Counts {
     pub tally: Tally,
     /// By term.

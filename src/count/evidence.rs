@@ -28,15 +28,13 @@ pub struct Example {
 }
 
 impl Example {
-    /// The document's id as a source of a synonym, where it is PubMed's.
+    /// The document's id as a source of a synonym, where it is PubMed's. A bare number could be any note's.
     pub fn source(&self) -> Option<String> {
-        let is_number =
-            |digits: &str| (5..=8).contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_digit());
-        match self.document.strip_prefix("PMC") {
-            Some(digits) => is_number(digits).then(|| format!("PMCID:{}", self.document)),
-            None => Some(self.document.clone())
-                .filter(|id| id.starts_with("PMID:"))
-                .or(is_number(&self.document).then(|| format!("PMID:{}", self.document))),
+        let is_numbered =
+            |prefix| self.document.strip_prefix(prefix).is_some_and(|digits| digits.parse::<u32>().is_ok());
+        match () {
+            _ if is_numbered("PMID:") => Some(self.document.clone()),
+            _ => is_numbered("PMC").then(|| format!("PMCID:{}", self.document)),
         }
     }
 }
@@ -75,7 +73,7 @@ impl Evidence {
             let path = std::path::PathBuf::from(self.files.get(places[0].0[0]));
             let (corpus, mut left) = (Corpus::new(std::slice::from_ref(&path), &self.reading.0)?, places);
             // An error is the only way to stop a reader.
-            _ =
+            let outcome =
                 corpus.read(&Silent, &mut |document| {
                     let (&(&[_, place, start, end], id), rest) =
                         left.split_first().filter(|_| is_wanted()).context("done")?;
@@ -93,6 +91,9 @@ impl Evidence {
                     }
                     Ok(())
                 });
+            if !left.is_empty() && is_wanted() {
+                outcome?;
+            }
         }
         if examples.is_empty() && !places.is_empty() && is_wanted() {
             bail!("the corpus has changed since the project was built");

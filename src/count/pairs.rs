@@ -7,7 +7,6 @@ use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use crate::graph::Edge;
 use crate::io::{Rows, Spill};
 
 /// Marks a word of a chunk that opens a window. Its other bits are the patient's number.
@@ -15,6 +14,7 @@ const OPENS: u32 = 1 << 31;
 const BLOCK_ROWS: usize = 64;
 
 /// Each window's distinct terms, in the order of the patients.
+#[derive(Default)]
 pub struct Windows {
     chunk: Vec<u32>,
     capacity: usize,
@@ -67,7 +67,8 @@ impl Windows {
     }
 
     /// The pairs of `kept` terms that `floor` patients share, by their places in `kept`, the later place first.
-    pub fn edges(&self, kept: &[u32], floor: u32) -> Result<Vec<Edge>> {
+    /// `edge` is given each pair with its windows and its patients.
+    pub fn edges<T: Copy + Send>(&self, kept: &[u32], floor: u32, edge: fn([u32; 2], u32, u32) -> T) -> Result<Vec<T>> {
         let mut places = vec![None; kept.iter().max().map_or(0, |&most| most as usize + 1)];
         kept.iter().zip(0..).for_each(|(&term, place)| places[term as usize] = Some(place));
         let (blocks, spill) = (|| (0..kept.len().div_ceil(BLOCK_ROWS)).into_par_iter(), Spill::default());
@@ -88,7 +89,7 @@ impl Windows {
                 pairs = merge(pairs, spill.read(chunk[block].clone())?);
             }
             let shared = merge(pairs, last.pairs(block, sums)).into_iter().filter(|pair| pair.shared.patients >= floor);
-            Ok(Vec::from_iter(shared.map(|Pair { terms: [a, b], shared }| (a, b, shared.windows as f32))))
+            Ok(Vec::from_iter(shared.map(|Pair { terms, shared }| edge(terms, shared.windows, shared.patients))))
         };
         Ok(blocks().map_init(sums, sum_block).collect::<Result<Vec<_>>>()?.concat())
     }

@@ -105,8 +105,12 @@ impl Rules {
             term_floor,
             edge_floor: if public { term_floor.min(PUBLIC_EDGE_FLOOR) } else { term_floor },
             one_note_per_patient: self.one_note_per_patient,
-            needs_dates: matches!(self.window, Some(Window::Days(_))) && !self.one_note_per_patient,
+            needs_dates: self.needs_dates(),
         })
+    }
+
+    pub(super) fn needs_dates(&self) -> bool {
+        matches!(self.window, Some(Window::Days(_))) && !self.one_note_per_patient
     }
 }
 
@@ -119,7 +123,7 @@ pub struct Policy {
     pub edge_floor: u32,
     pub one_note_per_patient: bool,
     #[serde(skip)]
-    needs_dates: bool,
+    pub(super) needs_dates: bool,
 }
 
 /// What reading a corpus came to.
@@ -145,6 +149,10 @@ impl Policy {
     /// The patients that must share a word for a saved model to hold it.
     pub fn model_floor(&self) -> u32 {
         if self.public { 1 } else { self.term_floor }
+    }
+
+    pub fn reads_dates(&self) -> bool {
+        matches!(self.window, Window::Days(_))
     }
 
     pub fn unit(&self) -> &'static str {

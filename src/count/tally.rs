@@ -32,6 +32,10 @@ pub struct Seen {
 }
 
 impl Seen {
+    pub fn new(windows: u32, patients: u32) -> Self {
+        Self { windows, patients, ..Self::default() }
+    }
+
     /// Windows and patients are numbered from 1, and come in order. Returns whether the window is a new one.
     fn add(all: &mut Vec<Self>, at: u32, window: u32, patient: u32) -> bool {
         all.resize(all.len().max(at as usize + 1), Self::default());
@@ -43,6 +47,7 @@ impl Seen {
     }
 }
 
+#[derive(Default)]
 pub struct Tally {
     pub terms: Vec<Seen>,
     pub spellings: Vec<Seen>,
@@ -55,13 +60,7 @@ pub struct Tally {
 impl Tally {
     /// `days` is the length of a dated window. Where `by_window`, each window stands for a patient.
     pub fn new(occurrences: Sorter<Occurrence>, days: u32, by_window: bool, capacity: usize) -> Result<Self> {
-        let mut tally = Self {
-            terms: Vec::new(),
-            spellings: Vec::new(),
-            windows: Windows::new(capacity),
-            window_count: 0,
-            patient_count: 0,
-        };
+        let mut tally = Self { windows: Windows::new(capacity), ..Self::default() };
         let (mut first, mut open) = (None::<(u64, u64)>, None);
         occurrences.drain(|Occurrence { patient, period, term, spelling }| {
             let (_, first_day) = *first.insert(first.filter(|first| first.0 == patient).unwrap_or((patient, period)));
@@ -154,7 +153,13 @@ mod tests {
                         naive.get(&(term, term)).map_or((0, 0), |(count, patients)| (*count, patients.len() as u32));
                     assert_eq!((tally.term(term).windows, tally.term(term).patients), expected);
                 }
-                assert_eq!(tally.windows.edges(&Vec::from_iter(0..TERMS), floor).unwrap(), expected);
+                assert_eq!(
+                    tally
+                        .windows
+                        .edges(&Vec::from_iter(0..TERMS), floor, |[a, b], count, _| (a, b, count as f32))
+                        .unwrap(),
+                    expected
+                );
             }
         }
     }

@@ -1,6 +1,7 @@
 //! A curator's work: what is brought to them, what a decision means, where it is kept, and how it leaves.
 
 mod checks;
+mod database;
 mod decision;
 pub mod export;
 mod import;

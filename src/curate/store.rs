@@ -1,31 +1,12 @@
 //! Decisions in SQLite. Rows are only ever added: an undo is a row that names the batch it takes back.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, Row, TransactionBehavior, params};
 use rustc_hash::FxHashSet;
 
-use super::{Choice, ConceptRef, Decision, Details, Target};
-
-/// Each takes the file from the version that is its place to the next. They are only ever added to.
-const MIGRATIONS: [&str; 2] = [
-    "CREATE TABLE decisions (
-        id TEXT NOT NULL UNIQUE, batch TEXT NOT NULL, time TEXT NOT NULL, curator TEXT NOT NULL,
-        verdict TEXT NOT NULL, scope TEXT NOT NULL, term TEXT NOT NULL, own_id TEXT, own_label TEXT,
-        concept_id TEXT, object_label TEXT NOT NULL, score REAL, position INTEGER PRIMARY KEY
-    ) STRICT;
-    CREATE TABLE undos (id TEXT PRIMARY KEY, batch TEXT NOT NULL UNIQUE, time TEXT NOT NULL, curator TEXT NOT NULL) STRICT;",
-    "ALTER TABLE decisions ADD surface REAL;
-    ALTER TABLE decisions ADD context REAL;
-    ALTER TABLE decisions ADD spelling TEXT NOT NULL DEFAULT '';
-    ALTER TABLE decisions ADD type TEXT NOT NULL DEFAULT '';
-    ALTER TABLE decisions ADD sources TEXT NOT NULL DEFAULT '';
-    ALTER TABLE decisions ADD comment TEXT NOT NULL DEFAULT '';
-    ALTER TABLE decisions ADD importer TEXT;
-    CREATE TABLE exports (decision TEXT NOT NULL, format TEXT NOT NULL, time TEXT NOT NULL, PRIMARY KEY (format, decision)) STRICT;",
-];
+use super::{Choice, ConceptRef, Decision, Details, Target, database};
 
 pub struct Store {
     connection: Connection,
@@ -35,32 +16,32 @@ pub struct Store {
 impl Store {
     /// Opens the store, and creates it if it is not there.
     pub fn open(path: &Path) -> Result<Self> {
-        let open = || -> Result<Connection> {
-            path.parent().map(std::fs::create_dir_all).transpose()?;
-            let mut connection = Connection::open(path)?;
-            connection.busy_timeout(Duration::from_secs(10))?;
-            // The rollback journal, unlike WAL, works on network drives, and leaves every decision in the one file.
-            connection.pragma_update(None, "synchronous", "EXTRA")?;
-            let version = |connection: &Connection| {
-                connection
-                    .pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
-                    .map(|version| version as usize)
-            };
-            if version(&connection)? < MIGRATIONS.len() {
-                let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-                for (migration, reached) in MIGRATIONS.iter().zip(1..).skip(version(&transaction)?) {
-                    transaction.execute_batch(migration)?;
-                    transaction.pragma_update(None, "user_version", reached)?;
-                }
-                transaction.commit()?;
-            }
-            ensure!(version(&connection)? == MIGRATIONS.len(), "it was written by a newer surfcon; upgrade to open it");
-            Ok(connection)
+        Ok(Self { connection: database::open(path)?, path: path.to_owned() })
+    }
+
+    /// A store that keeps nothing.
+    pub fn in_memory() -> Result<Self> {
+        Ok(Self { connection: database::in_memory()?, path: PathBuf::new() })
+    }
+
+    /// The file that holds a copy of the store at `path`.
+    pub fn spare(path: &Path) -> PathBuf {
+        database::spare(path)
+    }
+
+    /// Makes all of a change or none. It is on the disk when this returns.
+    fn change(&mut self, change: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
+        let commit = |connection: &mut Connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            change(&transaction)?;
+            anyhow::Ok(transaction.commit()?)
         };
-        Ok(Self {
-            connection: open().with_context(|| format!("cannot open the decisions in {}", path.display()))?,
-            path: path.to_owned(),
-        })
+        commit(&mut self.connection).with_context(|| format!("cannot save to {}", self.path.display()))?;
+        // The change stands whether or not there is room for a copy.
+        if self.path.is_file() {
+            _ = database::save_spare(&mut self.connection, &self.path);
+        }
+        Ok(())
     }
 
     /// Changes whenever another connection has written.
@@ -76,13 +57,17 @@ impl Store {
                 .prepare("SELECT * FROM decisions WHERE batch NOT IN (SELECT batch FROM undos) ORDER BY position")?;
             select.query_and_then([], decision)?.collect()
         };
-        read().with_context(|| format!("cannot read the decisions in {}", self.path.display()))
+        read().map_err(|error| database::damaged(&self.path, error))
     }
 
-    /// Adds all of them or none. They are on the disk when this returns.
+    /// Adds all of them or none.
     pub fn append(&mut self, decisions: &[Decision]) -> Result<()> {
-        let mut append = || -> Result<()> {
-            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        self.change(|connection| {
+            let mut insert = connection.prepare(
+                "INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            )?;
+            let mut select = connection.prepare("SELECT * FROM decisions WHERE id = ?")?;
+            let mut seal = connection.prepare("UPDATE decisions SET checksum = ? WHERE id = ?")?;
             for Decision { id, batch, time, curator, recorder, choice } in decisions {
                 let Choice { verdict, scope, target, details: Details { spelling, kind, sources, comment }, scores } =
                     choice;
@@ -97,20 +82,18 @@ impl Store {
                     id, batch, time, curator, verdict, scope, term, own_id, own_label, concept, label, score,
                     surface, context, spelling, kind, sources, comment, importer
                 ];
-                transaction.execute(
-                    "INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, ?, ?)",
-                    row,
-                )?;
+                insert.execute(row)?;
+                seal.execute(params![select.query_row([id], database::checksum)?, id])?;
             }
-            Ok(transaction.commit()?)
-        };
-        append().with_context(|| format!("cannot save to {}", self.path.display()))
+            Ok(())
+        })
     }
 
     pub fn undo(&mut self, batch: &str, time: &str, curator: &str) -> Result<()> {
-        let row = params![uuid::Uuid::new_v4().to_string(), batch, time, curator];
-        let undone = self.connection.execute("INSERT OR IGNORE INTO undos VALUES (?, ?, ?, ?)", row);
-        undone.map(drop).with_context(|| format!("cannot save to {}", self.path.display()))
+        let row = [&uuid::Uuid::new_v4().to_string(), batch, time, curator];
+        self.change(|connection| {
+            Ok(connection.execute("INSERT OR IGNORE INTO undos VALUES (?, ?, ?, ?)", row).map(drop)?)
+        })
     }
 
     /// The decision that was recorded under an id, even if it has been undone or replaced since.
@@ -126,18 +109,16 @@ impl Store {
     }
 
     pub fn record_export(&mut self, format: &str, ids: &[String], time: &str) -> Result<()> {
-        let mut record = || -> Result<()> {
-            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for id in ids {
-                transaction.execute("INSERT OR IGNORE INTO exports VALUES (?, ?, ?)", [id, format, time])?;
-            }
-            Ok(transaction.commit()?)
-        };
-        record().with_context(|| format!("cannot record the export in {}", self.path.display()))
+        self.change(|connection| {
+            let mut insert = connection.prepare("INSERT OR IGNORE INTO exports VALUES (?, ?, ?)")?;
+            ids.iter().try_for_each(|id| Ok(insert.execute([id, format, time]).map(drop)?))
+        })
     }
 }
 
 fn decision(row: &Row) -> Result<Decision> {
+    let (stored, found) = (row.get::<_, Option<i64>>("checksum")?, database::checksum(row)?);
+    ensure!(stored.is_none_or(|stored| stored == found), "a decision has changed since it was saved");
     let text = |column: &str| row.get::<_, String>(column);
     let (term, label) = (text("term")?, text("object_label")?);
     let target = match (row.get("own_id")?, row.get("concept_id")?) {

@@ -20,7 +20,8 @@ pub fn average_precision(ranks: &[usize], wanted: usize, cutoff: usize) -> f32 {
 pub fn is_dissimilar(a: &str, b: &str) -> bool {
     let (a, b) = (fold(a), fold(b));
     let longer = a.chars().count().max(b.chars().count());
-    5 * strsim::levenshtein(&a, &b) >= 4 * longer && a.split(' ').collect::<BTreeSet<_>>() != b.split(' ').collect()
+    5 * crate::text::levenshtein(&a, &b) >= 4 * longer
+        && a.split(' ').collect::<BTreeSet<_>>() != b.split(' ').collect()
 }
 
 /// A mean with its 95% interval.

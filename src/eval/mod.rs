@@ -16,7 +16,7 @@ use crate::graph::Terms;
 use crate::io::Progress;
 use crate::kb::{Concept, Scope};
 use crate::math::top_k;
-use crate::rank::{Method, Query, Ranker};
+use crate::rank::{Method, POOL, Query, Ranker};
 
 /// The paper ranks each query's synonyms among this many random terms.
 const SAMPLED_NEGATIVES: usize = 100;
@@ -84,9 +84,13 @@ struct Outcome {
 pub fn evaluate(ranker: &Ranker, cases: &[Case], progress: &dyn Progress) -> Result<Report> {
     progress.start("evaluation", cases.len());
     let queries: Vec<_> = cases.iter().map(|case| &case.query).collect();
-    let outcomes = ranker.map_queries(&queries, |at, query| {
-        progress.advance(1);
-        judge(ranker, &cases[at], &query, &mut Rng::with_seed(at as u64))
+    let outcomes = ranker.map_blocks(&queries, |first, queries| {
+        progress.advance(queries.len());
+        queries
+            .iter()
+            .zip(first..)
+            .map(|(query, at)| judge(ranker, &cases[at], query, &mut Rng::with_seed(at as u64)))
+            .collect()
     })?;
     let kinds = [(true, false), (true, true), (false, false), (false, true)];
     let rows = Method::ALL.into_iter().enumerate().flat_map(|method| kinds.map(|kind| (method, kind)));
@@ -100,8 +104,10 @@ pub fn evaluate(ranker: &Ranker, cases: &[Case], progress: &dyn Progress) -> Res
 fn judge(ranker: &Ranker, case: &Case, query: &Query, random: &mut Rng) -> Result<Outcome> {
     let is_synonym = |term: &u32| case.synonyms.contains(term);
     // A query without synonyms counts towards calibration alone.
-    let methods = if case.synonyms.is_empty() { &[Method::All][..] } else { &Method::ALL };
-    let pools: Vec<_> = methods.iter().map(|&method| ranker.retrieve_by(method, query)).collect();
+    let (methods, pools) = match case.synonyms.is_empty() {
+        true => (&[Method::All][..], ranker.retrieve(std::slice::from_ref(query), POOL)),
+        false => (&Method::ALL[..], ranker.retrieve_by_method(query).into()),
+    };
     let draws = if case.synonyms.is_empty() { 0 } else { 2 * SAMPLED_NEGATIVES };
     let sample = (0..draws)
         .map(|_| random.u32(..ranker.terms.len() as u32))

@@ -73,7 +73,7 @@ impl Misspellings {
                 || known.len() == word.len() && known[..known.len() - 1] != word[..word.len() - 1]
         };
         near.retain(|known| {
-            Variant::of(word, known).is_some() || strsim::osa_distance(word, known) == 1 && is_slip(known)
+            Variant::of(word, known).is_some() || crate::text::changes(word, known) == 1 && is_slip(known)
         });
         near
     }

@@ -1,6 +1,4 @@
-use rayon::prelude::*;
-
-use crate::io::{Array, Rows};
+use crate::io::{Array, Rows, in_parallel};
 use crate::stored_fields;
 
 /// A sparse matrix, row by row, with each row's columns in ascending order.
@@ -12,10 +10,14 @@ pub struct Sparse {
 stored_fields!(Sparse { columns, weights });
 
 impl Sparse {
-    pub fn from_rows(mut rows: Vec<Vec<(u32, f32)>>) -> Self {
-        rows.par_iter_mut().for_each(|row| row.sort_unstable_by_key(|&(column, _)| column));
-        let columns = rows.iter().map(|row| row.iter().map(|&(column, _)| column).collect::<Vec<_>>()).collect();
-        Self { columns, weights: rows.into_iter().flatten().map(|(_, weight)| weight).collect() }
+    pub fn from_rows(rows: impl IntoIterator<Item = Vec<(u32, f32)>>) -> Self {
+        let mut weights = Vec::new();
+        let columns = rows.into_iter().map(|mut row| {
+            row.sort_unstable_by_key(|&(column, _)| column);
+            weights.extend(row.iter().map(|&(_, weight)| weight));
+            Vec::from_iter(row.iter().map(|&(column, _)| column))
+        });
+        Self { columns: columns.collect(), weights: weights.into() }
     }
 
     /// From `(row, column, weight)` entries whose columns ascend within each row.
@@ -39,14 +41,16 @@ impl Sparse {
         self.columns.get(row).iter().copied().zip(self.weights[self.columns.span(row)].iter().copied())
     }
 
+    pub fn columns(&self, row: u32) -> &[u32] {
+        self.columns.get(row)
+    }
+
     pub fn get(&self, row: u32, column: u32) -> f32 {
         self.columns.get(row).binary_search(&column).map_or(0.0, |at| self.weights[self.columns.span(row).start + at])
     }
 
     pub fn map_rows(&self, change: impl Fn(u32, Vec<(u32, f32)>) -> Vec<(u32, f32)> + Sync) -> Self {
-        Self::from_rows(
-            (0..self.rows() as u32).into_par_iter().map(|row| change(row, self.row(row).collect())).collect(),
-        )
+        Self::from_rows(in_parallel(self.rows(), |row| change(row, self.row(row).collect())))
     }
 
     pub fn transposed(&self, columns: usize) -> Self {

@@ -83,7 +83,7 @@ pub struct Terms {
 stored_fields!(Terms { texts, counts, origins, confidences, by_key });
 
 impl Terms {
-    pub(super) fn new(terms: &[Term]) -> Self {
+    pub fn new(terms: &[Term]) -> Self {
         let texts: Strings = terms.iter().map(|term| &term.text).collect();
         let by_key = Keyed::new(texts.len(), |term| fold(texts.get(term)));
         Self {
@@ -147,7 +147,7 @@ impl Terms {
         if is_short_capitals(text.trim()) && self.twins(&folded).len() > 1 { text.trim().to_owned() } else { folded }
     }
 
-    fn twins(&self, folded: &String) -> &[u32] {
+    fn twins(&self, folded: &str) -> &[u32] {
         self.by_key.find(folded, |term| fold(self.text(term)))
     }
 }

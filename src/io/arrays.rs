@@ -1,6 +1,8 @@
+use std::any::Any;
 use std::fs::File;
-use std::ops::{Deref, Range};
+use std::ops::Deref;
 use std::path::Path;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -24,30 +26,54 @@ macro_rules! elements {
 elements!(u8 => U8, i8 => I8, u32 => U32, u64 => U64, f32 => F32);
 
 /// A read-only slice, in memory or in a mapped file. Clones share it.
-#[derive(Clone)]
-pub enum Array<T> {
-    Owned(Arc<Vec<T>>),
-    Mapped(Arc<Mmap>, Range<usize>),
+pub struct Array<T> {
+    /// Kept apart from its owner, since inner loops read it again and again.
+    values: NonNull<[T]>,
+    owner: Arc<dyn Any + Send + Sync>,
 }
 
-impl<T: Pod> Deref for Array<T> {
+// SAFETY: it is a shared slice, and its owner may be shared and sent.
+unsafe impl<T: Sync> Send for Array<T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for Array<T> {}
+
+impl<T> Clone for Array<T> {
+    fn clone(&self) -> Self {
+        Self { values: self.values, owner: self.owner.clone() }
+    }
+}
+
+impl<T> Deref for Array<T> {
     type Target = [T];
 
+    #[inline(always)]
     fn deref(&self) -> &[T] {
-        match self {
-            Self::Owned(values) => values,
-            Self::Mapped(map, range) => bytemuck::cast_slice(&map[range.clone()]),
+        // SAFETY: the owner keeps the values alive, and neither moves nor changes them.
+        unsafe { self.values.as_ref() }
+    }
+}
+
+impl<T: Element> Array<T> {
+    /// Without a copy, where nothing shares it.
+    pub fn into_vec(self) -> Vec<T> {
+        match self.owner.clone().downcast::<Vec<T>>() {
+            Ok(values) => {
+                drop(self);
+                Arc::unwrap_or_clone(values)
+            }
+            Err(_) => self.to_vec(),
         }
     }
 }
 
-impl<T> From<Vec<T>> for Array<T> {
+impl<T: Send + Sync + 'static> From<Vec<T>> for Array<T> {
     fn from(values: Vec<T>) -> Self {
-        Self::Owned(Arc::new(values))
+        let owner = Arc::new(values);
+        Self { values: NonNull::from(owner.as_slice()), owner }
     }
 }
 
-impl<T> FromIterator<T> for Array<T> {
+impl<T: Send + Sync + 'static> FromIterator<T> for Array<T> {
     fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
         Vec::from_iter(values).into()
     }
@@ -106,6 +132,17 @@ impl<T: Stored> Stored for Option<T> {
 
     fn load(name: &str, file: &ArrayReader) -> Result<Self> {
         (usize::load(&format!("{name}.present"), file)? == 1).then(|| T::load(name, file)).transpose()
+    }
+}
+
+impl<T: Stored> Stored for Vec<T> {
+    fn save(&self, name: &str, out: &mut ArrayWriter) -> Result<()> {
+        self.len().save(&format!("{name}.length"), out)?;
+        self.iter().enumerate().try_for_each(|(at, value)| value.save(&format!("{name}.{at}"), out))
+    }
+
+    fn load(name: &str, file: &ArrayReader) -> Result<Self> {
+        (0..usize::load(&format!("{name}.length"), file)?).map(|at| T::load(&format!("{name}.{at}"), file)).collect()
     }
 }
 
@@ -168,6 +205,7 @@ impl ArrayWriter {
 }
 
 /// A safetensors file, mapped into memory.
+#[derive(Clone)]
 pub struct ArrayReader {
     map: Arc<Mmap>,
     data_start: usize,
@@ -209,7 +247,7 @@ impl ArrayReader {
         let range = self.data_start + info.data_offsets.0..self.data_start + info.data_offsets.1;
         // Other programs' files need not be aligned.
         let array = match range.start % align_of::<T>() {
-            0 => Array::Mapped(self.map.clone(), range),
+            0 => Array { values: NonNull::from(bytemuck::cast_slice(&self.map[range])), owner: self.map.clone() },
             _ => self.map[range].chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect(),
         };
         Ok((array, info.shape.clone()))

@@ -8,18 +8,25 @@ use xxhash_rust::xxh3::Xxh3;
 /// Replaces `path` with what `fill` writes, or leaves it as it was.
 pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let write = || -> Result<()> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        // Created like any other file, so that the user's umask decides who may read it.
-        let mut draft = tempfile::Builder::new().prefix(".surfcon").make_in(folder, |path| File::create_new(path))?;
+        let mut draft = draft_beside(path)?;
         let mut out = BufWriter::new(draft.as_file_mut());
         fill(&mut out)?;
         out.into_inner().map_err(|error| error.into_error())?.sync_all()?;
         draft.persist(path)?;
         #[cfg(unix)]
-        File::open(folder)?.sync_all()?;
+        File::open(folder_of(path))?.sync_all()?;
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// A file that can be renamed to `path`. It is created like any other, so that the user's umask decides who may read it.
+pub fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new().prefix(".surfcon").make_in(folder_of(path), |path| File::create_new(path))
 }
 
 /// Whether two paths lead to one existing file.

@@ -3,6 +3,7 @@
 mod arrays;
 mod atomic;
 mod folders;
+mod limits;
 mod progress;
 mod rows;
 mod source;
@@ -12,10 +13,10 @@ mod workbook;
 mod xml;
 
 pub use arrays::{Array, ArrayReader, ArrayWriter, Json, Stored, compress, to_bytes};
-pub use atomic::{checksum, is_same_file, write_atomically};
+pub use atomic::{checksum, draft_beside, is_same_file, write_atomically};
 pub use folders::{find_below, find_beside, read_pairs};
 pub use progress::{Progress, Silent};
-pub use rows::{Keyed, Rows, Strings};
+pub use rows::{Keyed, Rows, Strings, in_parallel};
 pub use source::{MAX_TEXT_BYTES, Source, is_stdin, read_bytes, readable};
 pub use spill::{Sorter, Spill};
 pub use table::{Column, Layout, Table, header_key, parse_count};

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::limits::{self, LineEnds};
 use super::workbook;
 
 const SAMPLE_BYTES: usize = 1 << 20;
@@ -66,7 +67,7 @@ impl Source {
     /// Ends every line with `\n`, and refuses one of more than `limit` bytes.
     pub fn by_lines(self, limit: usize) -> Result<Self> {
         let sheets = self.sheets.into_iter().map(|sheet| sheet.by_lines(limit)).collect::<Result<_>>()?;
-        let text = LineEnds { text: self.reader.chain(&b"\n"[..]), after_return: false, line: 1, line_bytes: 0, limit };
+        let text = LineEnds::new(self.reader.chain(&b"\n"[..]), limit);
         let lines =
             Self::new(self.name.clone(), Box::new(text)).with_context(|| format!("cannot read {}", self.name))?;
         Ok(Self { sheets, is_workbook: self.is_workbook, ..lines })
@@ -79,8 +80,8 @@ impl Source {
 
     /// The whole of a file that is one JSON value.
     pub fn into_json<T: serde::de::DeserializeOwned>(self) -> Result<T> {
-        let read = serde_json::from_reader(BufReader::new(self.reader));
-        read.map_err(|error| anyhow!("{}:{}: {error}", self.name, error.line()))
+        let read = serde_json::from_reader(BufReader::new(limits::whole(self.reader)));
+        read.map_err(|error| anyhow!("{}:{}: {error}", self.name, error.line().max(1)))
     }
 
     /// The whole of a file that is one text.
@@ -108,7 +109,7 @@ impl Source {
 /// A file's bytes as they are, once decompressed.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| decompress(Box::new(file))?.read_to_end(&mut bytes));
+    let read = File::open(path).and_then(|file| limits::whole(decompress(Box::new(file))?).read_to_end(&mut bytes));
     read.with_context(|| format!("cannot read {}", path.display()))?;
     Ok(bytes)
 }
@@ -129,11 +130,11 @@ fn peek(mut reader: Box<dyn Read>, bytes: usize) -> io::Result<(Vec<u8>, Box<dyn
 
 fn decompress(raw: Box<dyn Read>) -> io::Result<Box<dyn Read>> {
     let (magic, raw) = peek(raw, 4)?;
-    Ok(match magic[..] {
-        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(raw)),
-        [0x28, 0xb5, 0x2f, 0xfd] => Box::new(zstd::Decoder::new(raw)?),
-        _ => raw,
-    })
+    match magic[..] {
+        [0x1f, 0x8b, ..] => limits::expanded(raw, |raw| Ok(flate2::read::MultiGzDecoder::new(raw))),
+        [0x28, 0xb5, 0x2f, 0xfd] => limits::expanded(raw, zstd::Decoder::new),
+        _ => Ok(raw),
+    }
 }
 
 fn decode(bytes: Box<dyn Read>) -> io::Result<impl Read> {
@@ -150,44 +151,4 @@ fn decode(bytes: Box<dyn Read>) -> io::Result<impl Read> {
         .bom_override(true)
         .strip_bom(true)
         .build(bytes))
-}
-
-/// Makes line numbers mean the same for every kind of line end, and bounds a line's length.
-struct LineEnds<R> {
-    text: R,
-    after_return: bool,
-    line: usize,
-    line_bytes: usize,
-    limit: usize,
-}
-
-impl<R: Read> Read for LineEnds<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let read = self.text.read(buffer)?;
-            let (mut kept, mut from) = (0, 0);
-            while from < read {
-                let end = memchr::memchr2(b'\r', b'\n', &buffer[from..read]).map_or(read, |at| from + at);
-                buffer.copy_within(from..end, kept);
-                (kept, self.line_bytes) = (kept + end - from, self.line_bytes + end - from);
-                if self.line_bytes > self.limit {
-                    let limit = self.limit >> 20;
-                    return Err(io::Error::other(format!(
-                        "line {} is longer than the limit of {limit} MiB",
-                        self.line
-                    )));
-                }
-                let mark = (end < read).then(|| buffer[end]);
-                let completes = std::mem::replace(&mut self.after_return, mark == Some(b'\r')) && end == from;
-                if mark.is_some_and(|mark| !(completes && mark == b'\n')) {
-                    buffer[kept] = b'\n';
-                    (kept, self.line, self.line_bytes) = (kept + 1, self.line + 1, 0);
-                }
-                from = end + 1;
-            }
-            if kept > 0 || read == 0 {
-                return Ok(kept);
-            }
-        }
-    }
 }

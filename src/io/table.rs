@@ -1,8 +1,9 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::StringRecord;
 
-use super::Source;
+use super::limits::Recording;
 use super::source::readable;
+use super::{MAX_TEXT_BYTES, Source};
 
 const SEPARATORS: [u8; 5] = *b"\t;,| ";
 /// How far down a title and its notes may push the header.
@@ -114,7 +115,10 @@ impl<const N: usize> Table<N> {
     /// As `for_each`, with the line on which each row ends.
     pub fn for_each_numbered(self, mut visit: impl FnMut(u64, [&str; N]) -> Result<()>) -> Result<()> {
         let Self { source: Source { name, reader: text, .. }, shape, quoting, needs_rows } = self;
-        let mut rows = reader(shape.separator).quoting(quoting).from_reader(text);
+        let mut rows = reader(shape.separator)
+            .quoting(quoting)
+            .buffer_capacity(1 << 16)
+            .from_reader(Recording::new(text, 2 * MAX_TEXT_BYTES));
         let (mut row, mut skip, mut visited) = (StringRecord::new(), shape.skip, !needs_rows);
         let unreadable = |error: csv::Error| match error.kind() {
             csv::ErrorKind::Utf8 { pos: Some(place), .. } => {
@@ -123,19 +127,19 @@ impl<const N: usize> Table<N> {
             _ => anyhow!(error).context(format!("cannot read {name}")),
         };
         while rows.read_record(&mut row).map_err(unreadable)? {
+            let (end, next_line) = (rows.position().byte(), rows.position().line());
+            let written = rows.get_mut().record(end);
             if skip > 0 {
                 skip -= 1;
             } else if filled(&row) > 0 {
                 visited = true;
                 // The reader stands past the row's line ends. A quote left open has taken in the last of them.
                 let line = || {
-                    rows.position().line()
-                        - row.as_slice().matches('\n').count() as u64
-                        - u64::from(!row.as_slice().ends_with('\n'))
+                    next_line - row.as_slice().matches('\n').count() as u64 - u64::from(!row.as_slice().ends_with('\n'))
                 };
                 shape
-                    .cells(&row)
-                    .and_then(|cells| visit(rows.position().line() - 1, cells))
+                    .cells(&row, written)
+                    .and_then(|cells| visit(next_line - 1, cells))
                     .with_context(|| format!("{name}:{}", line()))?;
             }
         }
@@ -145,7 +149,7 @@ impl<const N: usize> Table<N> {
 }
 
 impl<const N: usize> Shape<N> {
-    fn cells<'a>(&self, row: &'a StringRecord) -> Result<[&'a str; N]> {
+    fn cells<'a>(&self, row: &'a StringRecord, written: &[u8]) -> Result<[&'a str; N]> {
         readable(row.as_slice())?;
         let cells = self.places.map(|place| place.and_then(|place| row.get(place)).unwrap_or(""));
         let runaway = |(column, cell): (usize, &&str)| {
@@ -154,6 +158,14 @@ impl<const N: usize> Shape<N> {
                 && (cell.ends_with('\n') || self.separator != b' ' && cell.contains(self.separator as char))
         };
         ensure!(!cells.iter().enumerate().any(runaway), "a quote opens here and is not closed on this line");
+        // The parser forgives a quote that is left open, and takes in the rows below as far as the next quote.
+        let is_closed = |cell: &str| {
+            memchr::memmem::find(written, format!("\"{}\"", cell.replace('"', "\"\"")).as_bytes()).is_some()
+        };
+        ensure!(
+            !row.as_slice().contains('\n') || row.iter().all(|cell| !cell.contains('\n') || is_closed(cell)),
+            "a quote opens here and is not closed; write a quote within a quoted cell twice"
+        );
         let found = filled(row);
         ensure!(
             found <= self.width,

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use super::Source;
+use super::limits::Recording;
+use super::{MAX_TEXT_BYTES, Source};
 
 const MAX_DEPTH: usize = 256;
 
@@ -69,10 +70,14 @@ impl Element {
 
 /// Calls `visit` with each element that has one of the names. No entity is ever fetched or expanded.
 pub fn for_each_element(source: Source, names: &[&str], mut visit: impl FnMut(Element) -> Result<()>) -> Result<()> {
-    let mut reader = Reader::from_reader(BufReader::new(source.reader));
+    let mut reader = Reader::from_reader(BufReader::new(Recording::new(source.reader, 2 * MAX_TEXT_BYTES)));
     reader.config_mut().expand_empty_elements = true;
     let (mut buffer, mut open, mut depth, mut line) = (Vec::new(), Vec::<Element>::new(), 0, 1);
     let mut step = |buffer: &mut Vec<u8>| -> Result<bool> {
+        if open.is_empty() {
+            let end = reader.buffer_position();
+            reader.get_mut().get_mut().record(end);
+        }
         let text = match reader.read_event_into(buffer)? {
             Event::Start(tag) => {
                 depth += 1;

@@ -2,16 +2,14 @@
 //! nearest names of other concepts, so `tumor` for `tumour` is harmless and `hyper` for `hypo` is not.
 
 use anyhow::Result;
-use burn::module::Module;
-use burn::tensor::Tensor;
 use burn::tensor::activation::log_sigmoid;
 use fastrand::Rng;
 
-use super::nn::{Blank, Mlp, Net, tensor, upload, values};
+use super::nn::{Mlp, Net, tensor, upload};
 use super::table::{Bags, Table};
 use super::trainer::{Loss, Trainer};
 use super::{Device, Example};
-use crate::io::Progress;
+use crate::io::{Progress, Rows, in_parallel};
 use crate::math::Quantised;
 use crate::stored_fields;
 use crate::text::{Difference, Hash, Vocabulary, count_features, split_common};
@@ -25,28 +23,11 @@ const BATCH: usize = 2048;
 /// Only so many words of each kind are read, which bounds the features of a long name.
 const WORDS: usize = 4;
 
-#[derive(Module, Debug)]
-struct Judge {
-    mlp: Mlp,
-}
-
-impl Blank for Judge {
-    fn blank() -> Self {
-        Self { mlp: Mlp::new(&[1; 3], &mut Rng::with_seed(0)) }
-    }
-}
-
-impl Judge {
-    fn forward(&self, pooled: Tensor<2>) -> Tensor<2> {
-        self.mlp.forward(pooled)
-    }
-}
-
 #[derive(Clone)]
 pub struct Edits {
     vocabulary: Vocabulary,
     table: Quantised,
-    judge: Net<Judge>,
+    judge: Net<Mlp>,
 }
 stored_fields!(Edits { vocabulary, table, judge });
 
@@ -59,7 +40,7 @@ impl Edits {
     pub fn judge(&self, differences: &[Difference]) -> Result<Vec<f32>> {
         let mut bags = Bags::default();
         differences.iter().for_each(|difference| bags.push_sum(self.vocabulary.rows(features(difference))));
-        values(self.judge.module.forward(self.judge.upload(bags.pool(&self.table, 1))))
+        Ok(self.judge.run(bags.pool(&self.table, 1), 1, Mlp::forward)?.into_values())
     }
 }
 
@@ -69,8 +50,10 @@ fn features(difference: &Difference) -> Vec<u32> {
     let shared = &difference.shared[..difference.shared.len().min(WORDS)];
     let pair = |kind, x: &str, y: &str| Hash::new(kind).text(x.min(y)).text(x.max(y));
     let size = |count: usize| char::from(b'0' + count as u8);
-    let mut found =
-        vec![Hash::new('#').char(size(a.len().min(b.len()))).char(size(a.len().max(b.len()))).char(size(shared.len()))];
+    let mut found = Vec::with_capacity(64);
+    found.push(
+        Hash::new('#').char(size(a.len().min(b.len()))).char(size(a.len().max(b.len()))).char(size(shared.len())),
+    );
     if a.is_empty() || b.is_empty() {
         for word in a.iter().chain(b) {
             found.extend([
@@ -128,23 +111,27 @@ fn features(difference: &Difference) -> Vec<u32> {
 
 /// The one or two places where two words differ, each with the letters before and after it.
 /// `hyperglycemia` and `hypoglycaemia` have `er` for `o`, and nothing for `a`.
-fn changes<'a>(a: &'a str, b: &'a str) -> Vec<(&'a str, [&'a str; 2], &'a str)> {
+fn changes<'a>(a: &'a str, b: &'a str) -> impl Iterator<Item = (&'a str, [&'a str; 2], &'a str)> {
     let (start, [x, y], end) = split_common(a, b);
     let runs = x.char_indices().take(24).filter_map(|(at, _)| {
-        let place = y.find(Some(first(&x[at..], 3)).filter(|run| run.len() >= 3)?)?;
+        let run = Some(first(&x[at..], 3).as_bytes()).filter(|run| run.len() >= 3)?;
+        // In words this short, `find` costs more to set up than it saves.
+        let place = y.as_bytes().windows(run.len()).position(|other| other[0] == run[0] && other == run)?;
         Some((at, place, split_common(&x[at..], &y[place..]).0))
     });
-    match runs.max_by_key(|(_, _, run)| run.len()) {
-        Some((at, place, run)) => {
-            vec![(start, [&x[..at], &y[..place]], run), (run, [&x[at + run.len()..], &y[place + run.len()..]], end)]
-        }
-        None => vec![(start, [x, y], end)],
-    }
+    let found = match runs.max_by_key(|(_, _, run)| run.len()) {
+        Some((at, place, run)) => [
+            Some((start, [&x[..at], &y[..place]], run)),
+            Some((run, [&x[at + run.len()..], &y[place + run.len()..]], end)),
+        ],
+        None => [Some((start, [x, y], end)), None],
+    };
+    found.into_iter().flatten()
 }
 
 /// Whether two words are mostly the same letters.
 fn are_kin(a: &str, b: &str) -> bool {
-    let common = a.len() - changes(a, b).iter().map(|(_, [changed, _], _)| changed.len()).sum::<usize>();
+    let common = a.len() - changes(a, b).map(|(_, [changed, _], _)| changed.len()).sum::<usize>();
     common >= 2 && 2 * common >= a.len().min(b.len())
 }
 
@@ -169,37 +156,41 @@ fn last(text: &str, chars: usize) -> &str {
 /// Learns from `examples`, starting from `seed` where there is one.
 pub fn train(
     texts: &[String],
-    mut examples: Vec<Example>,
+    examples: &[Example],
     seed: Option<&Edits>,
     most_features: usize,
     device: &Device,
     random: &mut Rng,
     progress: &dyn Progress,
 ) -> Result<Edits> {
-    let features_of = |&([a, b], _): &Example| features(&Difference::new(&texts[a as usize], &texts[b as usize]));
-    let counts = count_features(&examples, |example| (features_of(example), 1));
+    progress.start("wording features", 0);
+    let found: Rows<u32> = in_parallel(examples.len(), |at| {
+        let [a, b] = examples[at as usize].0.map(|text| &texts[text as usize]);
+        features(&Difference::new(a, b))
+    })
+    .collect();
+    let counts = count_features(found.len(), |example| (found.get(example).to_vec(), 1));
     let vocabulary = Vocabulary::select(&counts, LEAST_COUNT, most_features, seed.map(|seed| &seed.vocabulary));
     let mut table = Table::seeded(&vocabulary, WIDTH, seed.map(|seed| (&seed.vocabulary, &seed.table)), 0.02, random);
-    let judge = seed.map_or_else(
-        || Net::new(Judge { mlp: Mlp::silent(&[WIDTH, 32, 1], random) }, device),
-        |seed| seed.judge.on(device),
-    );
+    let judge =
+        seed.map_or_else(|| Net::new(Mlp::silent(&[WIDTH, 32, 1], random), device), |seed| seed.judge.on(device));
     let steps = (EPOCHS * examples.len()).div_ceil(2 * BATCH);
     progress.start("wording", steps);
     let mut trainer = Trainer::new(&judge, if seed.is_some() { 1e-3 } else { 1e-2 }, 0.0, steps)?;
-    random.shuffle(&mut examples);
-    let mut batches = examples.chunks(BATCH).cycle();
+    let mut order = Vec::from_iter(0..examples.len() as u32);
+    random.shuffle(&mut order);
+    let mut batches = order.chunks(BATCH).cycle();
     while let (true, Some(first), Some(second)) = (trainer.pace() > 0.0 && steps > 0, batches.next(), batches.next()) {
         let rate = TABLE_RATE * trainer.pace();
         let gradients =
             trainer.step([(first, random.fork()), (second, random.fork())], |judge, (batch, mut random)| {
                 let mut bags = Bags::default();
-                batch.iter().for_each(|example| {
-                    bags.push_sum(vocabulary.rows(features_of(example)).filter(|_| random.f32() > 0.1))
+                batch.iter().for_each(|&example| {
+                    bags.push_sum(vocabulary.rows(found.get(example).iter().copied()).filter(|_| random.f32() > 0.1))
                 });
                 let pooled = upload(bags.pool(&table, 1), device).autodiff().require_grad();
                 let signs = tensor(
-                    batch.iter().map(|&(_, same)| if same { 1.0 } else { -1.0 }).collect(),
+                    batch.iter().map(|&example| if examples[example as usize].1 { 1.0 } else { -1.0 }).collect(),
                     [batch.len(), 1],
                     device,
                 );
@@ -224,9 +215,9 @@ mod tests {
     #[test]
     fn finds_each_change_in_a_word() {
         assert_eq!(
-            changes("hyperglycemia", "hypoglycaemia"),
+            Vec::from_iter(changes("hyperglycemia", "hypoglycaemia")),
             [("hyp", ["er", "o"], "glyc"), ("glyc", ["", "a"], "emia")]
         );
-        assert_eq!(changes("tumor", "tumour"), [("tumo", ["", "u"], "r")]);
+        assert_eq!(Vec::from_iter(changes("tumor", "tumour")), [("tumo", ["", "u"], "r")]);
     }
 }

@@ -5,7 +5,6 @@ use burn::module::Module;
 use burn::nn::Linear;
 use burn::tensor::Tensor;
 use fastrand::Rng;
-use rayon::prelude::*;
 
 use super::Device;
 use super::lessons::{BATCH, Example, Lessons, Pairing};
@@ -15,7 +14,7 @@ use super::trainer::{Loss, Trainer};
 use crate::io::Progress;
 use crate::math::{Matrix, Quantised, Vectors};
 use crate::stored_fields;
-use crate::text::{Vocabulary, count_features, misspell, ngrams, slips, words};
+use crate::text::{Vocabulary, count_features, for_each_slip, misspell, ngrams, word_feature, words};
 
 const LAYER_RATE: f32 = 3e-3;
 const TABLE_RATE: f32 = 0.07;
@@ -25,7 +24,6 @@ const TYPO_RATE: f32 = 0.05;
 const SHARPNESS: f32 = 10.0;
 const TABLE_WIDTH: usize = 256;
 pub const WIDTH: usize = 256;
-const BLOCK: usize = 1024;
 
 #[derive(Module, Debug)]
 struct Layer {
@@ -59,26 +57,36 @@ impl Encoder {
 
     /// Replaces each long word that the encoder does not know with the commonest known word one slip away.
     pub fn respell(&self, plain: &str) -> String {
-        let row = |word: &str| self.vocabulary.row(*words(word).first()?);
         let mend = |word: &str| {
+            let mut best = None;
             let slipped = (5..=30).contains(&word.len())
                 && word.bytes().all(|byte| byte.is_ascii_lowercase())
-                && row(word).is_none();
-            let known =
-                slipped.then(|| slips(word)).into_iter().flatten().filter_map(|mended| Some((row(&mended)?, mended)));
-            known.min().map_or_else(|| word.to_owned(), |(_, mended)| mended)
+                && self.vocabulary.row(word_feature(word.chars())).is_none();
+            if slipped {
+                for_each_slip(word, |head, letters, tail| {
+                    let mended = head.bytes().chain(letters.iter().copied()).chain(tail.bytes()).map(char::from);
+                    if let Some(row) = self.vocabulary.row(word_feature(mended.clone()))
+                        && best.as_ref().is_none_or(|&(commoner, _)| row < commoner)
+                    {
+                        best = Some((row, mended.collect()));
+                    }
+                });
+            }
+            best.map_or_else(|| word.to_owned(), |(_, mended)| mended)
         };
         plain.split(' ').map(mend).collect::<Vec<_>>().join(" ")
     }
 
     /// A unit vector for each plain text.
-    pub fn encode<S: AsRef<str> + Sync>(&self, texts: &[S]) -> Result<Matrix> {
-        let block = |texts: &[S]| {
-            let mut bags = Bags::default();
-            texts.iter().for_each(|text| push_text(&mut bags, &self.vocabulary, text.as_ref(), |_| true));
-            download(unit(self.layer.module.forward(self.layer.upload(bags.pool(&self.table, 2)))))
-        };
-        Ok(Matrix::stacked(WIDTH, &texts.par_chunks(BLOCK).map(block).collect::<Result<Vec<_>>>()?))
+    pub fn encode<S: AsRef<str>>(&self, texts: impl IntoIterator<Item = S>) -> Result<Matrix> {
+        let mut bags = Bags::default();
+        texts.into_iter().for_each(|text| push_text(&mut bags, &self.vocabulary, text.as_ref(), |_| true));
+        Ok(self.layer.run(bags.pool(&self.table, 2), WIDTH, Layer::forward)?.normalised())
+    }
+
+    /// Likewise for a long list, in parallel.
+    pub fn encode_all<'a>(&self, texts: usize, text: impl Fn(u32) -> &'a str + Sync) -> Result<Quantised> {
+        Quantised::from_blocks(texts, WIDTH, |places| self.encode(places.map(&text)))
     }
 }
 
@@ -92,7 +100,7 @@ fn push_text(bags: &mut Bags, vocabulary: &Vocabulary, text: &str, mut keep: imp
 pub struct Targets<'a> {
     /// Places in the lessons' texts, one for each row of `vectors`.
     pub texts: &'a [u32],
-    pub vectors: &'a Matrix,
+    pub vectors: &'a Quantised,
     pub weight: f32,
     pub batch: usize,
 }
@@ -123,9 +131,9 @@ impl EncoderLearner {
         mut random: Rng,
     ) -> Self {
         const LEAST: u32 = 3;
-        let texts: Vec<_> = lessons.texts.iter().enumerate().collect();
-        let counts = count_features(&texts, |&(at, text)| {
-            ([ngrams(text, 2..=4), words(text)].concat(), if at < graph_terms { 4 * LEAST } else { 1 })
+        let counts = count_features(lessons.texts.len(), |at| {
+            let text = &lessons.texts[at as usize];
+            ([ngrams(text, 2..=4), words(text)].concat(), if (at as usize) < graph_terms { 4 * LEAST } else { 1 })
         });
         let vocabulary = Vocabulary::select(&counts, LEAST, most_features, seed.map(|seed| &seed.vocabulary));
         let table = Table::seeded(
@@ -234,7 +242,7 @@ mod tests {
         let encoder =
             Encoder { vocabulary, table, layer: Net::new(Layer { mix: linear_of(weights, bias) }, &Device::cpu()) };
         // (tanh 1, tanh -0.5) = (0.7616, -0.4621), whose length is 0.8908. Unknown features leave the bias.
-        let vectors = encoder.encode(&["a", "z"]).unwrap();
+        let vectors = encoder.encode(["a", "z"]).unwrap();
         assert_close(&vectors.row(0)[..3], &[0.8549, -0.5188, 0.0]);
         assert_close(&vectors.row(1)[..3], &[0.0, 1.0, 0.0]);
     }

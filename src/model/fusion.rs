@@ -10,13 +10,13 @@ use rayon::prelude::*;
 
 use super::Device;
 use super::calibration::{Calibration, EVEN_SUM, SLOPE};
-use super::nn::{Blank, Mlp, Net, download, list_net, tensor};
+use super::nn::{Blank, Mlp, Net, list_net, tensor, upload};
 use super::trainer::Trainer;
 use crate::io::{Array, Progress};
-use crate::math::{Matrix, Vectors};
+use crate::math::{Matrix, Vectors, dot};
 use crate::stored_fields;
 
-const EPOCHS: usize = 16;
+const EPOCHS: usize = 10;
 const BATCH: usize = 64;
 /// The range of γ. Neither side can make a synonym of a pair that the other rules out.
 const GAMMA: (f32, f32) = (0.15, 0.55);
@@ -85,14 +85,6 @@ impl Blank for Layers {
     }
 }
 
-/// Standardised signals, with the logits of an untrained model beside them.
-struct Inputs {
-    surface: Tensor<2>,
-    context: Tensor<2>,
-    all: Tensor<2>,
-    priors: [Tensor<2>; 2],
-}
-
 impl Layers {
     fn new(surface: usize, context: usize, random: &mut Rng) -> Self {
         Self {
@@ -102,14 +94,14 @@ impl Layers {
         }
     }
 
-    /// The score's logit, the surface score, the context score and γ, a column each.
-    fn forward(
-        &self,
-        Inputs { surface, context, all, priors: [surface_prior, context_prior] }: Inputs,
-    ) -> [Tensor<2>; 4] {
-        let surface = sigmoid(self.surface.forward(surface) + surface_prior);
-        let context = sigmoid(self.context.forward(context) + context_prior);
-        let gamma = sigmoid(self.gate.forward(all)) * (GAMMA.1 - GAMMA.0) + GAMMA.0;
+    /// The score's logit, the surface score, the context score and γ, a column each, from [`Fusion::inputs`].
+    fn forward(&self, inputs: Tensor<2>, first_context: usize) -> [Tensor<2>; 4] {
+        let signals = inputs.dims()[1] - 2;
+        let columns = |start, end: usize| inputs.clone().narrow(1, start, end - start);
+        let surface = sigmoid(self.surface.forward(columns(0, first_context)) + columns(signals, signals + 1));
+        let context =
+            sigmoid(self.context.forward(columns(first_context, signals)) + columns(signals + 1, signals + 2));
+        let gamma = sigmoid(self.gate.forward(columns(0, signals))) * (GAMMA.1 - GAMMA.0) + GAMMA.0;
         let sum = surface.clone() + gamma.clone() * (context.clone() - surface.clone());
         [(sum - EVEN_SUM) * SLOPE, surface, context, gamma]
     }
@@ -167,40 +159,27 @@ impl Fusion {
         &self.means
     }
 
-    fn inputs<'a>(&self, rows: impl Iterator<Item = &'a [f32]>, place: impl Fn(Tensor<2>) -> Tensor<2>) -> Inputs {
-        let (split, width, means, scales) = (self.first_context, self.priors.len(), &*self.means, &*self.scales);
-        let (mut all, mut surface, mut context, mut priors) =
-            (Vec::new(), Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
+    /// Standardised signals, and after them the two sides' logits in an untrained model.
+    fn inputs<'a>(&self, rows: impl Iterator<Item = &'a [f32]>, count: usize) -> Matrix {
+        let (split, priors, means, scales) = (self.first_context, &*self.priors, &*self.means, &*self.scales);
+        let mut inputs = Vec::with_capacity(count * (priors.len() + 2));
         for row in rows {
-            let start = all.len();
-            all.extend(
+            inputs.extend(
                 row.iter()
                     .zip(means)
                     .zip(scales)
                     .map(|((value, mean), scale)| ((value - mean) * scale).clamp(-8.0, 8.0)),
             );
-            surface.extend_from_slice(&all[start..start + split]);
-            context.extend_from_slice(&all[start + split..]);
             // The priors of each side add up to about 4 for a perfect match.
-            priors[0].push(crate::math::dot(&row[..split], &self.priors[..split]) - 2.0);
-            priors[1].push(crate::math::dot(&row[split..], &self.priors[split..]) - 2.0);
+            inputs.extend([dot(&row[..split], &priors[..split]) - 2.0, dot(&row[split..], &priors[split..]) - 2.0]);
         }
-        let place = |width, values| place(self.layers.upload(Matrix::new(width, values)));
-        Inputs {
-            surface: place(split, surface),
-            context: place(width - split, context),
-            all: place(width, all),
-            priors: priors.map(|prior| place(1, prior)),
-        }
+        Matrix::new(priors.len() + 2, inputs)
     }
 
     /// The scores of each row of signals. Rows do not affect one another.
     pub fn scores(&self, signals: &Matrix) -> Result<Vec<Scores>> {
-        if signals.rows() == 0 {
-            return Ok(Vec::new());
-        }
-        let [logit, surface, context, gamma] = self.layers.module.forward(self.inputs(signals.iter(), |input| input));
-        let columns = download(Tensor::cat(vec![logit, surface, context, gamma], 1))?;
+        let forward = |layers: &Layers, inputs| Tensor::cat(layers.forward(inputs, self.first_context).into(), 1);
+        let columns = self.layers.run(self.inputs(signals.iter(), signals.rows()), 4, forward)?;
         Ok(columns
             .iter()
             .map(|row| Scores {
@@ -246,7 +225,8 @@ impl Fusion {
         let rows = lists.iter().flat_map(|list| {
             (0..length).map(|at| list.signals.row(if at < list.weights.len() { at as u32 } else { 0 }))
         });
-        let [logits, surface, context, _] = layers.forward(self.inputs(rows, Tensor::autodiff));
+        let inputs = upload(self.inputs(rows, lists.len() * length), &self.layers.device).autodiff();
+        let [logits, surface, context, _] = layers.forward(inputs, self.first_context);
         let grid = |value: &dyn Fn(&List, usize) -> f32, padding: f32| {
             let cells = lists.iter().flat_map(|list| {
                 (0..length).map(move |at| if at < list.weights.len() { value(list, at) } else { padding })
@@ -254,7 +234,7 @@ impl Fusion {
             tensor(cells.collect(), [lists.len(), length], &self.layers.device).autodiff()
         };
         let synonyms = |list: &List| list.synonyms.iter().filter(|&&synonym| synonym).count().max(1) as f32;
-        let targets = grid(&|list, at| f32::from(list.synonyms[at]) / synonyms(list).sqrt(), 0.0);
+        let targets = grid(&|list, at| if list.synonyms[at] { synonyms(list).sqrt().recip() } else { 0.0 }, 0.0);
         let log_weights = grid(&|list, at| list.weights[at].ln(), -1e4);
         let ranking = list_net(logits.clone().reshape([lists.len(), length]) + log_weights, targets);
         let signs = grid(&|list, at| if list.synonyms[at] { 1.0 } else { -1.0 }, 0.0);
@@ -272,8 +252,16 @@ impl Fusion {
                 .map(|(weight, _)| weight)
                 .sum::<f32>()
         };
-        let for_synonyms = grid(&|list, at| f32::from(list.synonyms[at]) / synonyms(list), 0.0);
-        let for_others = grid(&|list, at| if list.synonyms[at] { 0.0 } else { list.weights[at] / others(list) }, 0.0);
+        let for_synonyms = grid(&|list, at| if list.synonyms[at] { synonyms(list).recip() } else { 0.0 }, 0.0);
+        let shares = |list: &&List| {
+            let total = others(list);
+            let share = move |at: usize| {
+                list.weights.get(at).filter(|_| !list.synonyms[at]).map_or(0.0, |weight: &f32| weight / total)
+            };
+            Vec::from_iter((0..length).map(share))
+        };
+        let for_others =
+            tensor(lists.iter().flat_map(shares).collect(), [lists.len(), length], &self.layers.device).autodiff();
         let alone = |side: Tensor<2>| {
             let side = side.reshape([lists.len(), length]);
             -((side.clone() + 1e-4).log() * for_synonyms.clone() + (-side + 1.0001).log() * for_others.clone())

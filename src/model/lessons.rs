@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
-use super::scan::neighbourhoods;
+use super::neighbourhoods::neighbourhoods;
 use crate::io::Rows;
 use crate::math::Matrix;
 

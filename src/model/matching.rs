@@ -13,7 +13,7 @@ use super::Device;
 use super::nn::{Blank, Net, list_net, parameter, tanh, tensor, unit, values};
 use super::trainer::Trainer;
 use crate::io::Progress;
-use crate::math::{Matrix, Vectors};
+use crate::math::Vectors;
 use crate::stored_fields;
 
 const START_TEMPERATURE: f32 = 12.0;
@@ -65,8 +65,8 @@ impl Attention {
         let matches = tanh(distinct.clone().matmul(projected.swap_dims(1, 2)));
         let query_attention = softmax(means.clone().matmul(matches.clone()) * temperature.clone(), 2);
         let context_weights = (matches.clone().mean_dim(2) * temperature).exp();
-        let candidates =
-            (means.clone().matmul(distinct * context_weights.clone())) / means.matmul(context_weights.clone());
+        // Only the direction of an attended sum counts, so its weights need not add up to one.
+        let candidates = (means * context_weights.clone().swap_dims(1, 2)).matmul(distinct);
         let similarity = (unit(query_attention.clone().matmul(query)) * unit(candidates)).sum_dim(2).squeeze_dim(2);
         Attended { similarity, matches, query_attention, context_weights }
     }
@@ -79,12 +79,12 @@ pub struct MatchExample<'a> {
 }
 
 impl Batch {
-    /// The examples have equal numbers of candidates and of query contexts.
-    fn new(examples: &[&MatchExample], features: &Matrix, device: &Device) -> Self {
+    /// The examples have equal numbers of query contexts. Short lists of candidates are filled with zeros.
+    fn new(examples: &[&MatchExample], features: &impl Vectors, device: &Device) -> Self {
         let places: Vec<FxHashMap<u32, usize>> = examples
             .iter()
             .map(|example| {
-                let mut places = FxHashMap::default();
+                let mut places = FxHashMap::with_capacity_and_hasher(16 * example.candidates.len(), Default::default());
                 for &context in example.candidates.iter().copied().flatten() {
                     let next = places.len();
                     places.entry(context).or_insert(next);
@@ -92,9 +92,9 @@ impl Batch {
                 places
             })
             .collect();
-        // A rounded size spares a GPU from compiling a kernel for each remainder.
-        let distinct = places.iter().map(FxHashMap::len).max().unwrap_or(0).next_multiple_of(16);
-        let (queries, candidates, width) = (examples.len(), examples[0].candidates.len(), features.width());
+        let distinct = device.rounded(places.iter().map(FxHashMap::len).max().unwrap_or(0).next_multiple_of(16));
+        let candidates = examples.iter().map(|example| example.candidates.len()).max().unwrap_or(0);
+        let (queries, width) = (examples.len(), features.width());
         let (mut contexts, mut means) = (vec![0; queries * distinct], vec![0.0; queries * candidates * distinct]);
         for (at, (example, places)) in examples.iter().zip(&places).enumerate() {
             places.iter().for_each(|(&context, &place)| contexts[at * distinct + place] = context);
@@ -137,18 +137,42 @@ impl Matcher {
         Self { attention: self.attention.on(device) }
     }
 
-    fn attend(&self, example: &MatchExample, features: &Matrix) -> Attended {
-        self.attention.module.forward(Batch::new(&[example], features, &self.attention.device))
+    fn attend(&self, examples: &[&MatchExample], features: &impl Vectors) -> Attended {
+        self.attention.module.forward(Batch::new(examples, features, &self.attention.device))
     }
 
-    /// The query's similarity to each candidate. All have at least one context.
-    pub fn similarities(&self, example: &MatchExample, features: &Matrix) -> Result<Vec<f32>> {
-        values(self.attend(example, features).similarity)
+    /// Each query's similarity to each of its candidates, end to end. Without contexts it is zero.
+    pub fn similarities(&self, examples: &[MatchExample], features: &impl Vectors) -> Result<Vec<f32>> {
+        // Long lists are cut, since the work grows with a list's length squared.
+        const CANDIDATES: usize = 32;
+        let parts = examples.iter().flat_map(|example| {
+            example
+                .candidates
+                .chunks(CANDIDATES)
+                .map(|part| MatchExample { query: example.query, candidates: part.to_vec() })
+        });
+        let (parts, mut found) = (parts.collect::<Vec<_>>(), Vec::new());
+        for alike in parts.chunk_by(|a, b| a.query.len() == b.query.len()) {
+            // Padding is wasted on a CPU. A GPU's largest tensor has a row for each context of each candidate.
+            let contexts = alike[0].query.len();
+            let at_once = if self.attention.device.is_cpu() { 1 } else { (2048 / contexts.max(1)).clamp(1, 64) };
+            for block in alike.chunks(at_once) {
+                let longest = block.iter().map(|part| part.candidates.len()).max().unwrap_or(1);
+                let similarities = match contexts {
+                    0 => vec![0.0; block.len() * longest],
+                    _ => values(self.attend(&Vec::from_iter(block), features).similarity)?,
+                };
+                for (part, row) in block.iter().zip(similarities.chunks(longest)) {
+                    found.extend(&row[..part.candidates.len()]);
+                }
+            }
+        }
+        Ok(found)
     }
 
     /// The weights behind `similarities`, for one candidate.
-    pub fn explain(&self, query: &[u32], candidate: &[u32], features: &Matrix) -> Result<Matching> {
-        let attended = self.attend(&MatchExample { query, candidates: vec![candidate] }, features);
+    pub fn explain(&self, query: &[u32], candidate: &[u32], features: &impl Vectors) -> Result<Matching> {
+        let attended = self.attend(&[&MatchExample { query, candidates: vec![candidate] }], features);
         let (weights, matches) = (&values(attended.context_weights)?[..candidate.len()], values(attended.matches)?);
         let total: f32 = weights.iter().sum();
         Ok(Matching {
@@ -164,7 +188,7 @@ impl Matcher {
     pub fn train(
         &mut self,
         examples: &[MatchExample],
-        features: &Matrix,
+        features: &impl Vectors,
         random: &mut Rng,
         progress: &dyn Progress,
     ) -> Result<()> {
@@ -191,6 +215,7 @@ impl Matcher {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::math::Matrix;
     use crate::model::nn::assert_close;
 
     #[test]
@@ -204,6 +229,6 @@ mod tests {
         assert_close(&matching.candidate_attention, &[1.0 - 0.6817, 0.6817]);
         // The cosine of (0.6817, 0.3183, 0) and (0.6817, 0, 0.3183) is 0.4647 / 0.5660.
         let example = MatchExample { query: &[0, 1], candidates: vec![&[2], &[2, 0], &[1, 0]] };
-        assert_close(&matcher.similarities(&example, &features).unwrap(), &[0.0, 0.8210, 1.0]);
+        assert_close(&matcher.similarities(&[example], &features).unwrap(), &[0.0, 0.8210, 1.0]);
     }
 }

@@ -4,9 +4,9 @@ use anyhow::Result;
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::scan::neighbourhoods;
-use super::{Device, Encoder, Example, Lessons, Scan};
-use crate::math::{Vectors, placed, top_k};
+use super::neighbourhoods::neighbourhoods;
+use super::{Encoder, Example, Lessons, encoder};
+use crate::math::{Effort, Matrix, Quantised, Space, Vectors};
 use crate::text::Hash;
 
 /// Neighbours are sought within the parts of so many rough partitions, since all pairs would be names squared.
@@ -25,24 +25,21 @@ pub fn mine_examples(lessons: &Lessons, encoder: &Encoder, random: &mut Rng) -> 
             random.choose_multiple(group.names.iter().map(|&name| (name, &group.names)), NAMES_PER_GROUP)
         });
         let names: Vec<(u32, &Vec<u32>)> = drawn.take(MOST_NAMES).collect();
-        let vectors =
-            encoder.encode(&names.iter().map(|&(name, _)| &lessons.texts[name as usize]).collect::<Vec<_>>())?;
+        let encode = |names: &[(u32, _)]| encoder.encode(names.iter().map(|&(name, _)| &lessons.texts[name as usize]));
+        let vectors = Matrix::stacked(encoder::WIDTH, &names.par_chunks(512).map(encode).collect::<Result<Vec<_>>>()?);
         for _ in 0..PARTITIONS {
-            let near = |rows: Vec<u32>| -> Result<Vec<Example>> {
+            let near = |rows: Vec<u32>| -> Vec<Example> {
                 let block = vectors.gather(&rows);
-                let scores = Scan::new(&block, &Device::cpu()).scores(block)?;
-                let pairs = rows.iter().zip(scores).flat_map(|(&row, scores)| {
+                let found = Space::new(Quantised::new(&block)).nearest(&block, NAMES_PER_GROUP + 6, Effort::Exact);
+                let pairs = rows.iter().zip(found).flat_map(|(&row, found)| {
                     let (name, synonyms) = names[row as usize];
-                    let nearest = top_k(placed(&scores), NAMES_PER_GROUP + 6)
-                        .into_iter()
-                        .map(|(at, _)| names[rows[at as usize] as usize]);
+                    let nearest = found.into_iter().map(|(at, _)| names[rows[at as usize] as usize]);
                     let rivals = nearest.filter(|(other, others)| !synonyms.contains(other) && !others.contains(&name));
                     rivals.take(RIVALS_PER_PARTITION).map(|(other, _)| ([name, other], false)).collect::<Vec<_>>()
                 });
-                Ok(pairs.collect())
+                pairs.collect()
             };
-            let found = neighbourhoods(&vectors, 1024, random).into_par_iter().map(near).collect::<Result<Vec<_>>>()?;
-            examples.extend(found.into_iter().flatten());
+            examples.par_extend(neighbourhoods(&vectors, 1024, random).into_par_iter().flat_map_iter(near));
         }
         examples
             .extend([false, true].into_iter().flat_map(|backwards| minimal_pairs(lessons.texts, &names, backwards)));

@@ -10,10 +10,10 @@ mod fusion;
 mod lessons;
 mod matching;
 mod mining;
+mod neighbourhoods;
 mod nn;
 mod predictor;
 pub mod pretrained;
-mod scan;
 mod table;
 mod trainer;
 
@@ -26,4 +26,3 @@ pub use matching::{MatchExample, Matcher, Matching};
 pub use mining::mine_examples;
 pub use predictor::{Predictor, PredictorLearner};
 pub use pretrained::Pretrained;
-pub use scan::Scan;

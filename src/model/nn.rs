@@ -8,6 +8,7 @@ use burn::tensor::{Tensor, TensorData};
 use fastrand::Rng;
 
 use super::Device;
+use super::device::Fault;
 use crate::io::{ArrayReader, ArrayWriter, Stored};
 use crate::math::{Matrix, Vectors};
 
@@ -21,7 +22,7 @@ pub fn upload(matrix: Matrix, device: &Device) -> Tensor<2> {
 }
 
 pub fn values<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>> {
-    tensor.try_into_vec_as().context("the device failed; try --device cpu")
+    Ok(tensor.try_into_vec_as().map_err(|error| Fault(error.to_string()))?)
 }
 
 pub fn download(tensor: Tensor<2>) -> Result<Matrix> {
@@ -98,6 +99,13 @@ pub trait Blank: Module {
     fn blank() -> Self;
 }
 
+/// One hidden layer.
+impl Blank for Mlp {
+    fn blank() -> Self {
+        Self::new(&[1; 3], &mut Rng::with_seed(0))
+    }
+}
+
 /// A trained module and the device that holds it. It is loaded onto the CPU.
 #[derive(Clone)]
 pub struct Net<M> {
@@ -114,8 +122,24 @@ impl<M: Module> Net<M> {
         Self::new(self.module.clone(), device)
     }
 
-    pub fn upload(&self, matrix: Matrix) -> Tensor<2> {
-        upload(matrix, &self.device)
+    /// Applies `forward`, which treats each row by itself, to any number of rows, in blocks that suit the device.
+    pub fn run(&self, input: Matrix, width: usize, forward: impl Fn(&M, Tensor<2>) -> Tensor<2>) -> Result<Matrix> {
+        let (columns, most) = (input.width(), self.device.rows_at_once());
+        let block = |mut block: Vec<f32>| {
+            let rows = block.len() / columns;
+            // One row alone would take another kernel, which rounds differently.
+            block.resize(self.device.rounded(rows.max(8)) * columns, 0.0);
+            let mut output = values(forward(&self.module, upload(Matrix::new(columns, block), &self.device)))?;
+            output.truncate(rows * width);
+            anyhow::Ok(output)
+        };
+        Ok(match input.rows() {
+            rows if (1..=most).contains(&rows) => Matrix::new(width, block(input.into_values())?),
+            _ => {
+                let blocks = input.values().chunks(most * columns).map(|rows| block(rows.to_vec()));
+                Matrix::new(width, blocks.collect::<Result<Vec<_>>>()?.concat())
+            }
+        })
     }
 }
 

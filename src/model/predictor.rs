@@ -2,17 +2,16 @@
 //! It reads only the surface vector `s_t`, so terms outside the graph have contexts too.
 
 use anyhow::Result;
-use burn::module::Module;
 use burn::tensor::Tensor;
 use fastrand::Rng;
 
-use super::nn::{Blank, Mlp, Net, download, list_net, tensor, upload};
+use super::Device;
+use super::nn::{Mlp, Net, list_net, tensor, upload};
 use super::table::{Bags, Table};
 use super::trainer::{Loss, Trainer};
-use super::{Device, Scan};
 use crate::graph::Sparse;
 use crate::io::Progress;
-use crate::math::{Matrix, Quantised, Vectors};
+use crate::math::{Matrix, Quantised, Space, Vectors, softmax, with_zeros};
 use crate::stored_fields;
 
 const READER_RATE: f32 = 3e-3;
@@ -20,31 +19,19 @@ const TABLE_RATE: f32 = 0.01;
 const BATCH: usize = 256;
 /// Up to this many terms, training takes the full softmax. Above it, about this many are sampled for a batch.
 const SOFTMAX_TERMS: usize = 2048;
+const HALF: f32 = SOFTMAX_TERMS as f32 / 2.0;
 
-#[derive(Module, Debug)]
-struct Reader {
-    mlp: Mlp,
-}
-
-impl Blank for Reader {
-    fn blank() -> Self {
-        Self { mlp: Mlp::new(&[1; 3], &mut Rng::with_seed(0)) }
-    }
-}
-
-impl Reader {
-    fn forward(&self, surface: Tensor<2>) -> Tensor<2> {
-        // Unit vectors have small numbers; this brings them to about one.
-        let scale = (surface.dims()[1] as f32).sqrt();
-        self.mlp.forward(surface * scale)
-    }
+fn read(reader: &Mlp, surface: Tensor<2>) -> Tensor<2> {
+    // Unit vectors have small numbers; this brings them to about one.
+    let scale = (surface.dims()[1] as f32).sqrt();
+    reader.forward(surface * scale)
 }
 
 #[derive(Clone)]
 pub struct Predictor {
-    reader: Net<Reader>,
+    reader: Net<Mlp>,
     /// `v_u` for each graph term.
-    contexts: Quantised,
+    pub contexts: Space,
 }
 stored_fields!(Predictor { reader, contexts });
 
@@ -53,35 +40,45 @@ impl Predictor {
         Self { reader: self.reader.on(device), ..self.clone() }
     }
 
-    /// What `logits` needs on the device.
-    pub fn scan(&self) -> Scan {
-        Scan::new(&self.contexts.to_matrix(), &self.reader.device)
+    /// `h(s)` of each surface vector. Its dot product with a context is that context's logit.
+    pub fn read(&self, surface: Matrix) -> Result<Matrix> {
+        self.reader.run(surface, self.contexts.vectors.width(), read)
     }
 
-    /// For each surface vector, the logit of every graph term.
-    pub fn logits(&self, scan: &Scan, surface: Matrix) -> Result<Vec<Vec<f32>>> {
-        scan.scores(download(self.reader.module.forward(self.reader.upload(surface)))?)
+    /// `p(u|t)` of a reading's likeliest contexts. In a large graph, evenly spaced terms stand for the others.
+    pub fn probabilities(&self, reading: &[f32], likeliest: &[u32]) -> Vec<f32> {
+        const SUMMED: usize = 32_768;
+        let terms = self.contexts.vectors.rows();
+        let stride = terms.div_ceil(SUMMED).max(1);
+        let others = (0..terms as u32).step_by(stride).filter(|term| !likeliest.contains(term));
+        let log_stride = (stride as f32).ln();
+        let logits = likeliest.iter().map(|&term| self.contexts.dot(term, reading));
+        let mut all =
+            softmax(&Vec::from_iter(logits.chain(others.map(|term| self.contexts.dot(term, reading) + log_stride))));
+        all.truncate(likeliest.len());
+        all
     }
 }
 
 /// A predictor in training. It can be frozen, and then trained further on a changed encoder's vectors.
 pub struct PredictorLearner {
-    reader: Net<Reader>,
+    reader: Net<Mlp>,
     table: Table,
     random: Rng,
 }
 
 impl PredictorLearner {
     /// The context vectors start as the graph's second-order features.
-    pub fn new(features: &Matrix, surface_width: usize, device: &Device, mut random: Rng) -> Self {
-        let reader = Reader { mlp: Mlp::new(&[surface_width, 512, features.width()], &mut random) };
-        Self { reader: Net::new(reader, device), table: Table::new(features.clone()), random }
+    pub fn new(features: &Quantised, surface_width: usize, device: &Device, mut random: Rng) -> Self {
+        let reader = Mlp::new(&[surface_width, 512, features.width()], &mut random);
+        let table = Table::new(features.gather(&Vec::from_iter(0..features.rows() as u32)));
+        Self { reader: Net::new(reader, device), table, random }
     }
 
     /// Minimises cross-entropy against each term's normalised PPMI. `noise` is the negatives' distribution.
     pub fn train(
         &mut self,
-        surface: &Matrix,
+        surface: &Quantised,
         ppmi: &Sparse,
         noise: &[f32],
         epochs: usize,
@@ -91,7 +88,7 @@ impl PredictorLearner {
         let steps =
             if terms.is_empty() { 0 } else { (epochs * terms.len() / (2 * BATCH)).clamp(10 * epochs, 500 * epochs) };
         progress.start("context predictor", steps);
-        let device = self.reader.device.clone();
+        let (device, noise) = (self.reader.device.clone(), Noise::new(noise));
         let mut trainer = Trainer::new(&self.reader, READER_RATE, 0.01, steps)?;
         for _ in 0..steps {
             let batches = [(); 2].map(|()| {
@@ -104,12 +101,12 @@ impl PredictorLearner {
             });
             let rate = TABLE_RATE * trainer.pace();
             let gradients = trainer.step(batches, |reader, (terms, mut random)| {
-                let sample = Sample::draw(&terms, ppmi, noise, &mut random);
+                let sample = Sample::draw(&terms, ppmi, &noise, &device, &mut random);
                 let mut bags = Bags::default();
                 sample.contexts.iter().for_each(|&context| bags.push_sum([context]));
                 let contexts = upload(bags.pool(&self.table, 1), &device).autodiff().require_grad();
                 let logits =
-                    reader.forward(upload(surface.gather(&terms), &device).autodiff()).matmul(contexts.clone().t());
+                    read(reader, upload(surface.gather(&terms), &device).autodiff()).matmul(contexts.clone().t());
                 let corrections = tensor(sample.log_chances, [1, sample.contexts.len()], &device).autodiff();
                 (
                     Loss {
@@ -127,7 +124,7 @@ impl PredictorLearner {
     }
 
     pub fn freeze(&self, top_level: i8) -> Predictor {
-        Predictor { reader: self.reader.clone(), contexts: self.table.freeze(top_level) }
+        Predictor { reader: self.reader.clone(), contexts: Space::new(self.table.freeze(top_level)) }
     }
 }
 
@@ -139,38 +136,72 @@ struct Sample {
     targets: Matrix,
 }
 
+/// The negatives' distribution, as the number of times that each context is expected in a sample.
+struct Noise {
+    chances: Vec<f32>,
+    running_totals: Vec<f64>,
+}
+
+impl Noise {
+    fn new(shares: &[f32]) -> Self {
+        let chance = |share: &f32| if shares.len() <= SOFTMAX_TERMS { 1.0 } else { (HALF * share).min(1.0) };
+        let chances: Vec<f32> = shares.iter().map(chance).collect();
+        let totals = chances.iter().scan(0.0, |total, &chance| {
+            *total += f64::from(chance);
+            Some(*total)
+        });
+        Self { running_totals: totals.collect(), chances }
+    }
+
+    /// Evenly spaced points pick each context with its chance, and take no pass over all of them.
+    fn draw(&self, random: &mut Rng) -> impl Iterator<Item = u32> + use<'_> {
+        let offset = random.f64();
+        let picked =
+            (0..).map(move |point| self.running_totals.partition_point(|&total| total <= offset + f64::from(point)));
+        picked.take_while(|&context| context < self.chances.len()).map(|context| context as u32)
+    }
+}
+
 impl Sample {
-    /// Half the sample follows the batch's own contexts, and half follows the noise.
-    fn draw(terms: &[u32], ppmi: &Sparse, noise: &[f32], random: &mut Rng) -> Self {
-        let half = SOFTMAX_TERMS as f32 / 2.0;
-        let mut chances: Vec<f32> =
-            noise.iter().map(|share| if noise.len() <= SOFTMAX_TERMS { 1.0 } else { half * share }).collect();
-        let totals: Vec<f32> = terms.iter().map(|&term| ppmi.row(term).map(|(_, weight)| weight).sum()).collect();
-        for (&term, total) in terms.iter().zip(&totals) {
-            ppmi.row(term)
-                .for_each(|(context, weight)| chances[context as usize] += half / terms.len() as f32 * weight / total);
-        }
-        let (mut contexts, mut places) = (Vec::new(), vec![None; noise.len()]);
-        for (context, &chance) in chances.iter().enumerate() {
-            if random.f32() < chance {
-                places[context] = Some(contexts.len());
-                contexts.push(context as u32);
+    /// Half the sample follows the batch's own contexts, and half follows the noise. The work grows with the
+    /// batch's edges, and not with the graph's terms.
+    fn draw(terms: &[u32], ppmi: &Sparse, noise: &Noise, device: &Device, random: &mut Rng) -> Self {
+        with_zeros(noise.chances.len(), |dense| {
+            let mut own = Vec::new();
+            for &term in terms {
+                let share = HALF / terms.len() as f32 / ppmi.row(term).map(|(_, weight)| weight).sum::<f32>();
+                for (context, weight) in ppmi.row(term) {
+                    own.extend((dense[context as usize] == 0.0).then_some(context));
+                    dense[context as usize] += (share * weight).max(f32::MIN_POSITIVE);
+                }
             }
-        }
-        let chance = |context: u32| chances[context as usize].min(1.0);
-        let mut targets = vec![0.0; terms.len() * contexts.len()];
-        for (&term, row) in terms.iter().zip(targets.chunks_mut(contexts.len())) {
-            for (context, weight) in ppmi.row(term) {
-                places[context as usize].into_iter().for_each(|place| row[place] = weight / chance(context));
+            let mut contexts: Vec<u32> = noise.draw(random).filter(|&context| dense[context as usize] == 0.0).collect();
+            let chance = |context: u32| (dense[context as usize] + noise.chances[context as usize]).min(1.0);
+            contexts.extend(own.iter().filter(|&&context| random.f32() < chance(context)));
+            contexts.sort_unstable();
+            let chances: Vec<f32> = contexts.iter().map(|&context| chance(context)).collect();
+            own.iter().for_each(|&context| dense[context as usize] = 0.0);
+
+            // Now each number is a context's place in the sample, counted from one.
+            contexts.iter().zip(1..).for_each(|(&context, place)| dense[context as usize] = place as f32);
+            let width = device.rounded(contexts.len());
+            let mut targets = vec![0.0; terms.len() * width];
+            for (&term, row) in terms.iter().zip(targets.chunks_mut(width)) {
+                let mut total = 1e-9;
+                for (context, weight) in ppmi.row(term).filter(|&(context, _)| dense[context as usize] > 0.0) {
+                    let place = dense[context as usize] as usize - 1;
+                    row[place] = weight / chances[place];
+                    total += row[place];
+                }
+                row.iter_mut().for_each(|target| *target /= total);
             }
-            let total = row.iter().sum::<f32>().max(1e-9);
-            row.iter_mut().for_each(|target| *target /= total);
-        }
-        Self {
-            log_chances: contexts.iter().map(|&context| chance(context).ln()).collect(),
-            targets: Matrix::new(contexts.len(), targets),
-            contexts,
-        }
+            contexts.iter().for_each(|&context| dense[context as usize] = 0.0);
+            // Padding gets no probability, and so no gradient.
+            let mut log_chances: Vec<f32> = chances.into_iter().map(f32::ln).collect();
+            log_chances.resize(width, 1e4);
+            contexts.resize(width, 0);
+            Self { contexts, log_chances, targets: Matrix::new(width, targets) }
+        })
     }
 }
 
@@ -178,20 +209,18 @@ impl Sample {
 mod tests {
     use super::*;
     use crate::io::Silent;
-    use crate::math::softmax;
     use crate::model::nn::assert_close;
 
     /// The probabilities learned for a term whose PPMI is 3 with term 1 and 1 with term 2.
     fn learned(terms: usize) -> Vec<f32> {
         let mut random = Rng::with_seed(0);
-        let ppmi = Sparse::from_rows(
-            (0..terms).map(|term| if term == 0 { vec![(1, 3.0), (2, 1.0)] } else { vec![] }).collect(),
-        );
-        let features = Matrix::new(16, crate::model::nn::uniform(terms * 16, 1.0, &mut random)).normalised();
+        let ppmi = Sparse::from_rows((0..terms).map(|term| if term == 0 { vec![(1, 3.0), (2, 1.0)] } else { vec![] }));
+        let features =
+            Quantised::new(&Matrix::new(16, crate::model::nn::uniform(terms * 16, 1.0, &mut random))).normalised();
         let mut learner = PredictorLearner::new(&features, 16, &Device::cpu(), random);
         learner.train(&features, &ppmi, &vec![1.0 / terms as f32; terms], 30, &Silent).unwrap();
         let predictor = learner.freeze(i8::MAX);
-        softmax(&predictor.logits(&predictor.scan(), features.gather(&[0])).unwrap()[0])
+        predictor.probabilities(predictor.read(features.gather(&[0])).unwrap().row(0), &[0, 1, 2, 3])
     }
 
     #[test]
@@ -209,7 +238,7 @@ mod tests {
     #[test]
     fn a_small_graph_takes_every_term() {
         let ppmi = Sparse::from_rows(vec![vec![(1, 3.0), (2, 1.0)], vec![], vec![]]);
-        let sample = Sample::draw(&[0], &ppmi, &[0.2, 0.5, 0.3], &mut Rng::with_seed(0));
+        let sample = Sample::draw(&[0], &ppmi, &Noise::new(&[0.2, 0.5, 0.3]), &Device::cpu(), &mut Rng::with_seed(0));
         assert_close(sample.targets.values(), &[0.0, 0.75, 0.25]);
         assert_close(&sample.log_chances, &[0.0; 3]);
     }

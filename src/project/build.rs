@@ -13,6 +13,7 @@ use super::{demo, examples, hub, lessons};
 use crate::curate::queue::Shortlist;
 use crate::curate::{Ledger, Store};
 use crate::io::Progress;
+use crate::math::Effort;
 use crate::model::{Device, Pretrained};
 use crate::rank::{LinkIndex, Linker, Models, Observed};
 use crate::train::{self, Material};
@@ -49,12 +50,11 @@ pub fn build(
     let log = store.as_ref().map(Store::read).transpose()?.unwrap_or_default();
     recipe.decisions = xxh3_64(log.iter().map(|decision| decision.id.as_str()).collect::<String>().as_bytes());
     let is_whole = |earlier: Earlier| {
-        earlier.manifest.files.contains_key(files::SHORTLIST)
-            && earlier
-                .manifest
-                .files
-                .keys()
-                .all(|part| Mapped::open(folder, earlier.manifest, part).and_then(|part| part.verify()).is_ok())
+        earlier
+            .manifest
+            .files
+            .keys()
+            .all(|part| Mapped::open(folder, earlier.manifest, part).and_then(|part| part.verify()).is_ok())
     };
     if !options.reads_stream() && earlier.is_some_and(|earlier| earlier.manifest.recipe == recipe && is_whole(earlier))
     {
@@ -63,8 +63,8 @@ pub fn build(
     let start = start(&recipe)?;
     let lacks_encoder = recipe.encoder.is_none() && start.as_ref().is_some_and(|start| start.pretrained.is_some());
     ensure!(!lacks_encoder, "the project to start from relies on a pretrained encoder; give --encoder too");
-    let pretrained =
-        recipe.encoder.as_ref().map(|name| Pretrained::read(&hub::locate(name, progress)?, device)).transpose()?;
+    let encoder = recipe.encoder.as_ref().map(|name| hub::locate(name, progress)).transpose()?;
+    let pretrained = encoder.map(|folder| Pretrained::read(&folder, &Device::cpu())).transpose()?;
 
     let snapshots = inputs::kbs(options, &recipe, earlier, progress)?;
     let Counted { graph, summary, extractor, evidence, is_kept } =
@@ -87,46 +87,62 @@ pub fn build(
     let mut kbs: Vec<_> =
         snapshots.iter().map(|kb| lessons::concepts(kb, &graph.terms, budget.kb_names, seed, progress)).collect();
     let rejected = ledger.map(|ledger| lessons::add_decisions(&ledger, &mut kbs[0])).unwrap_or_default();
-    let material = Material {
-        graph: &graph,
-        observed,
-        kbs: &kbs,
-        rejected: &rejected,
-        start: start.as_ref(),
-        pretrained,
-        contexts,
-        budget,
-        seed,
+    let train_on = |device: &Device| {
+        let (observed, pretrained) = (observed.clone(), pretrained.as_ref().map(|model| model.on(device)));
+        let material = Material {
+            graph: &graph,
+            observed,
+            kbs: &kbs,
+            rejected: &rejected,
+            start: start.as_ref(),
+            pretrained,
+            contexts,
+            budget,
+            seed,
+        };
+        let (ranker, report) = train::train(material, device, progress)?;
+        Ok((ranker.on(&Device::cpu()), report, device.clone()))
     };
-    let (ranker, report) = train::train(material, device, progress)?;
+    let (ranker, report, device) = device.attempt(|| train_on(device)).unwrap_or_else(|failure| {
+        progress.note(&failure);
+        train_on(&Device::cpu())
+    })?;
+    drop(kbs);
 
     progress.start("KB index", 0);
-    let link_index = LinkIndex::new(&snapshots[0], &ranker.models.encoder)?;
-    let linker = Linker::new(snapshots[0].clone(), link_index.clone(), &ranker);
+    ranker.index.vectors.prepare(Effort::Glance);
+    let linker = Linker { kb: snapshots[0].clone(), index: LinkIndex::new(&snapshots[0], &ranker.models.encoder)? };
     let shortlist = Shortlist::new(&graph.terms.to_vec(), &snapshots[0], &linker, &ranker, progress)?;
 
     progress.start("saving", 0);
     let mut manifest = Manifest::new(uuid::Uuid::new_v4().to_string(), device.name(), recipe, graph.edge_count());
     (manifest.report, manifest.examples) = (report, examples::choose(&ranker, &snapshots[0])?);
-    fs::create_dir_all(files::build_folder(folder, &manifest))
-        .with_context(|| format!("cannot write in {}", folder.display()))?;
-    for (place, kb) in snapshots.iter().enumerate() {
-        files::write(folder, &mut manifest, &files::kb(place), kb)?;
+    let draft = files::build_folder(folder, &manifest);
+    let save = || -> Result<()> {
+        fs::create_dir_all(&draft).with_context(|| format!("cannot write in {}", folder.display()))?;
+        for (place, kb) in snapshots.iter().enumerate() {
+            files::write(folder, &mut manifest, &files::kb(place), kb)?;
+        }
+        manifest.counted = summary;
+        extractor.iter().try_for_each(|extractor| files::write(folder, &mut manifest, files::EXTRACTOR, extractor))?;
+        evidence.iter().try_for_each(|evidence| files::write(folder, &mut manifest, files::EVIDENCE, evidence))?;
+        files::write(folder, &mut manifest, files::GRAPH, &graph)?;
+        files::write(folder, &mut manifest, files::TERMS, &ranker.terms)?;
+        files::write(folder, &mut manifest, files::OBSERVED, &ranker.observed)?;
+        files::write(folder, &mut manifest, files::MODELS, &ranker.models)?;
+        files::write(folder, &mut manifest, files::ASSOCIATIONS, &ranker.associations)?;
+        files::write(folder, &mut manifest, files::INDEX, &ranker.index)?;
+        files::write(folder, &mut manifest, files::LINK_INDEX, &linker.index)?;
+        files::write(folder, &mut manifest, files::SHORTLIST, &shortlist)?;
+        manifest.write(folder)
+    };
+    let saved = save();
+    // This also frees the room that a failed build took, which matters most when the disk is full.
+    match Manifest::read(folder) {
+        Ok(current) => remove_other_builds(folder, &current),
+        Err(_) => _ = fs::remove_dir_all(draft),
     }
-    manifest.counted = summary;
-    extractor.iter().try_for_each(|extractor| files::write(folder, &mut manifest, files::EXTRACTOR, extractor))?;
-    evidence.iter().try_for_each(|evidence| files::write(folder, &mut manifest, files::EVIDENCE, evidence))?;
-    files::write(folder, &mut manifest, files::GRAPH, &graph)?;
-    files::write(folder, &mut manifest, files::TERMS, &ranker.terms)?;
-    files::write(folder, &mut manifest, files::OBSERVED, &ranker.observed)?;
-    files::write(folder, &mut manifest, files::MODELS, &ranker.models)?;
-    files::write(folder, &mut manifest, files::ASSOCIATIONS, &ranker.associations)?;
-    files::write(folder, &mut manifest, files::INDEX, &ranker.index)?;
-    files::write(folder, &mut manifest, files::LINK_INDEX, &link_index)?;
-    files::write(folder, &mut manifest, files::SHORTLIST, &shortlist)?;
-    manifest.write(folder)?;
-    remove_other_builds(folder, &manifest);
-    Ok(Some(manifest))
+    saved.map(|()| Some(manifest))
 }
 
 /// Held until it is dropped or the process ends.

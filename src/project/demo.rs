@@ -44,7 +44,7 @@ pub fn pack(project: &Path, kb: &Kb, examples: Vec<String>, out: &Path) -> Resul
             to_bytes(part, kb)?
         } else if part == files::SHORTLIST {
             let ranker = Project::open(project)?.engine(&Device::cpu())?.ranker;
-            let linker = Linker::new(kb.clone(), LinkIndex::new(kb, &ranker.models.encoder)?, &ranker);
+            let linker = Linker { kb: kb.clone(), index: LinkIndex::new(kb, &ranker.models.encoder)? };
             to_bytes(part, &Shortlist::new(&ranker.terms.to_vec(), kb, &linker, &ranker, &Silent)?)?
         } else {
             std::fs::read(files::path(project, &manifest, part))?
@@ -57,5 +57,6 @@ pub fn pack(project: &Path, kb: &Kb, examples: Vec<String>, out: &Path) -> Resul
     for input in recipe.corpus.iter_mut().chain(&mut recipe.kbs) {
         input.path = input.path.file_name().unwrap_or_default().into();
     }
-    Manifest { examples, files: Default::default(), ..manifest }.write(out)
+    (manifest.examples, manifest.files) = (examples, Default::default());
+    manifest.write(out)
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use crate::kb::Kb;
 use crate::math::top_k;
+use crate::model::Scores;
 use crate::rank::Ranker;
 use crate::text::likeness;
 
@@ -19,13 +20,14 @@ pub fn choose(ranker: &Ranker, kb: &Kb) -> Result<Vec<String>> {
         .filter(|text| text.len() > 7 && (kb.is_empty() || known(text)))
         .take(TRIED)
         .collect();
-    let worth = ranker.map_queries(&texts, |at, query| {
-        let found =
-            ranker.suggest(&query, 3)?.into_iter().map(|(term, scores)| (ranker.terms.text(term), scores.score));
-        Ok(found
-            .filter(|(text, _)| !known(text))
-            .map(|(text, score)| score * (1.0 - likeness(text, texts[at])))
-            .fold(0.0, f32::max))
-    })?;
+    let found = ranker.map_blocks(&texts, |_, queries| ranker.suggest(&queries, 3))?;
+    let worth = |(query, found): (&&str, Vec<(u32, Scores)>)| {
+        let new = found
+            .into_iter()
+            .map(|(term, scores)| (ranker.terms.text(term), scores.score))
+            .filter(|(text, _)| !known(text));
+        new.map(|(text, score)| score * (1.0 - likeness(text, query))).fold(0.0, f32::max)
+    };
+    let worth = Vec::from_iter(texts.iter().zip(found).map(worth));
     Ok(top_k(crate::math::placed(&worth), EXAMPLES).into_iter().map(|(at, _)| texts[at as usize].to_owned()).collect())
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Manifest;
@@ -37,11 +38,18 @@ pub fn path(project: &Path, manifest: &Manifest, part: &str) -> PathBuf {
 
 pub fn write(project: &Path, manifest: &mut Manifest, part: &str, value: &impl Stored) -> Result<()> {
     let bytes = to_bytes(part, value)?;
-    manifest.files.insert(part.to_owned(), format!("{:016x}", xxh3_64(&bytes)));
+    manifest.files.insert(part.to_owned(), checksum(&bytes));
     write_atomically(&path(project, manifest, part), |out| Ok(out.write_all(&bytes)?))
 }
 
+/// The XXH3 of the XXH3s of each MiB, so that all cores can check a large part.
+fn checksum(bytes: &[u8]) -> String {
+    let pieces: Vec<u8> = bytes.par_chunks(1 << 20).flat_map_iter(|piece| xxh3_64(piece).to_le_bytes()).collect();
+    format!("{:016x}", xxh3_64(&pieces))
+}
+
 /// A part that is mapped, but not yet read. It outlives a rebuild that removes its file.
+#[derive(Clone)]
 pub struct Mapped {
     file: ArrayReader,
     part: String,
@@ -57,11 +65,7 @@ impl Mapped {
     }
 
     pub fn verify(&self) -> Result<()> {
-        ensure!(
-            self.checksum == Some(format!("{:016x}", xxh3_64(self.file.bytes()))),
-            "{REPAIR}: {} has changed",
-            self.path.display()
-        );
+        ensure!(self.checksum == Some(checksum(self.file.bytes())), "{REPAIR}: {} has changed", self.path.display());
         Ok(())
     }
 

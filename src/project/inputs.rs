@@ -32,7 +32,7 @@ pub struct BuildOptions {
     pub start: Option<Start>,
     /// A pretrained encoder's hub name or folder, or `none`.
     pub encoder: Option<String>,
-    /// K, the predicted contexts of each term. 50 by default.
+    /// K, the predicted contexts of each term. 20 by default.
     pub contexts: Option<usize>,
     pub seed: Option<u64>,
     pub budget: Option<Budget>,
@@ -93,7 +93,7 @@ impl BuildOptions {
             },
             encoder: encoder
                 .map(|name| Path::new(&name).canonicalize().map_or(name, |folder| folder.display().to_string())),
-            contexts: self.contexts.or(earlier.map(|recipe| recipe.contexts)).unwrap_or(50),
+            contexts: self.contexts.or(earlier.map(|recipe| recipe.contexts)).unwrap_or(20),
             seed: self.seed.or(earlier.map(|recipe| recipe.seed)).unwrap_or(0),
             budget: self.budget.or(earlier.map(|recipe| recipe.budget)).unwrap_or_default(),
             decisions: 0,

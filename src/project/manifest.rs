@@ -13,7 +13,8 @@ use crate::kb::Selection;
 use crate::train::Budget;
 
 pub const FILE: &str = "project.json";
-const FORMAT: u64 = 2;
+const FORMAT: u64 = 3;
+const UNSEALED: &str = "0000000000000000";
 
 /// An input file, as it was when it was read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,16 +40,13 @@ pub enum Start {
 /// All that decides what a build makes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
-    #[serde(default)]
     pub corpus: Vec<Input>,
-    #[serde(default)]
     pub rules: Rules,
     /// A CRF that was given.
     pub model: Option<Input>,
     pub graph: Option<Input>,
     pub terms: Option<Input>,
     pub kbs: Vec<Input>,
-    #[serde(default)]
     pub selection: Selection,
     pub start: Start,
     pub encoder: Option<String>,
@@ -84,6 +82,8 @@ impl Recipe {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
     pub format: u64,
+    /// Of this file without its white space, and with zeros here.
+    checksum: String,
     pub surfcon: String,
     /// The current build's folder under `builds`.
     pub build: String,
@@ -106,6 +106,7 @@ impl Manifest {
         let (surfcon, built) = (env!("CARGO_PKG_VERSION").to_owned(), crate::curate::now());
         Self {
             format: FORMAT,
+            checksum: UNSEALED.to_owned(),
             surfcon,
             build,
             built,
@@ -120,9 +121,14 @@ impl Manifest {
     }
 
     pub fn parse(json: &[u8]) -> Result<Self> {
-        let value: serde_json::Value = serde_json::from_slice(json)?;
-        let format = value["format"].as_u64().context("it has no format version")?;
+        const DAMAGED: &str =
+            "it is damaged; remove it and run `surfcon build` with the project's inputs, which keeps the decisions";
+        let json = str::from_utf8(json).context(DAMAGED)?;
+        let value: serde_json::Value = serde_json::from_str(json).context(DAMAGED)?;
+        let format = value["format"].as_u64().context(DAMAGED)?;
         ensure!(format <= FORMAT, "it has format {format}, from a newer surfcon; upgrade to open it");
+        let stated = value["checksum"].as_str().context(DAMAGED)?;
+        ensure!(stated == checksum(&json.replacen(stated, UNSEALED, 1)), DAMAGED);
         Ok(serde_json::from_value(value)?)
     }
 
@@ -136,6 +142,13 @@ impl Manifest {
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
-        write_atomically(&folder.join(FILE), |out| Ok(serde_json::to_writer_pretty(out, self)?))
+        let json = serde_json::to_string_pretty(&Self { checksum: UNSEALED.to_owned(), ..self.clone() })?;
+        write_atomically(&folder.join(FILE), |out| {
+            Ok(writeln!(out, "{}", json.replacen(UNSEALED, &checksum(&json), 1))?)
+        })
     }
+}
+
+fn checksum(json: &str) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(String::from_iter(json.split_ascii_whitespace()).as_bytes()))
 }

@@ -2,6 +2,7 @@
 
 mod build;
 mod demo;
+mod engine;
 mod examples;
 mod exporting;
 mod files;
@@ -11,8 +12,9 @@ mod lessons;
 mod manifest;
 mod neighbours;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use fuzzy_matcher::FuzzyMatcher;
@@ -20,6 +22,7 @@ use fuzzy_matcher::skim::SkimMatcherV2;
 
 pub use build::build;
 pub use demo::pack as pack_demo;
+pub use engine::{Engine, Linked, Suggestion};
 pub use hub::locate as locate_encoder;
 pub use inputs::BuildOptions;
 pub use manifest::{Input, Manifest, Recipe, Start};
@@ -27,34 +30,15 @@ pub use neighbours::{Neighbour, Neighbourhood};
 
 use self::files::Mapped;
 use crate::count::Evidence;
-use crate::curate::queue::{Queue, Shortlist};
-use crate::curate::{ConceptRef, Ledger, Store};
+use crate::curate::queue::Queue;
+use crate::curate::{Ledger, Store};
 use crate::extract::Extractor;
-use crate::graph::{Term, Terms};
-use crate::io::{Progress, Stored};
+use crate::graph::Terms;
+use crate::io::Stored;
 use crate::kb::Kb;
-use crate::math::top_k;
-use crate::model::{Device, Scores};
-use crate::rank::{Explanation, Index, LinkIndex, Linker, Ranker};
-use crate::text::checked_term;
-
-/// A graph term that may be a synonym of a query.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Suggestion {
-    pub term: String,
-    /// How often the term was seen.
-    pub count: u64,
-    pub scores: Scores,
-}
-
-/// A concept that a query may name.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Linked {
-    pub concept: ConceptRef,
-    /// The concept's name that is most like the query.
-    pub name: String,
-    pub scores: Scores,
-}
+use crate::math::{Effort, top_k};
+use crate::model::Device;
+use crate::rank::{Associations, Index, Models, Observed, Ranker};
 
 /// A project's terms, KB and decisions. It opens at once, and needs no device.
 #[derive(Clone)]
@@ -63,6 +47,8 @@ pub struct Project {
     folder: Option<PathBuf>,
     /// `None` where the user has no data folder for the demo's.
     decisions: Option<PathBuf>,
+    /// Mapped on opening, so that a rebuild takes nothing away. One that cannot be is missing.
+    parts: Arc<BTreeMap<String, Mapped>>,
     pub manifest: Manifest,
     pub terms: Terms,
     pub kb: Kb,
@@ -75,9 +61,21 @@ impl Project {
 
     pub fn open(folder: &Path) -> Result<Self> {
         let manifest = Manifest::read(folder)?;
-        let (terms, kb) =
-            (files::read(folder, &manifest, files::TERMS)?, files::read(folder, &manifest, &files::kb(0))?);
-        Ok(Self { folder: Some(folder.to_owned()), decisions: None, manifest, terms, kb }.with_decisions_in(folder))
+        let map = |part: &String| Some((part.clone(), Mapped::open(folder, &manifest, part).ok()?));
+        let parts: BTreeMap<_, _> = manifest.files.keys().filter_map(map).collect();
+        if parts.len() < manifest.files.len() && Manifest::read(folder)?.build != manifest.build {
+            return Self::open(folder);
+        }
+        let (terms, kb) = (Terms::new(&[]), Kb::new(&Default::default()));
+        let bare =
+            Self { folder: Some(folder.to_owned()), decisions: None, parts: Arc::new(parts), manifest, terms, kb };
+        Ok(Self { terms: bare.part(files::TERMS)?, kb: bare.part(&files::kb(0))?, ..bare }.with_decisions_in(folder))
+    }
+
+    /// Whether a build has finished since this was opened. It still answers as it did.
+    pub fn is_rebuilt(&self) -> bool {
+        let is_other = |folder| Manifest::read(folder).is_ok_and(|now| now.build != self.manifest.build);
+        self.folder().is_some_and(is_other)
     }
 
     /// The project that comes with the program.
@@ -85,6 +83,7 @@ impl Project {
         Ok(Self {
             folder: None,
             decisions: demo::decisions(),
+            parts: Arc::default(),
             manifest: demo::manifest()?,
             terms: demo::part(files::TERMS)?,
             kb: demo::part(&files::kb(0))?,
@@ -103,7 +102,7 @@ impl Project {
         let own = self.folder.iter().flat_map(|folder| [manifest::FILE, files::BUILDS].map(|name| folder.join(name)));
         inputs
             .chain(own)
-            .chain(self.decisions.clone())
+            .chain(self.decisions.iter().flat_map(|path| [path.clone(), Store::spare(path)]))
             .filter_map(|kept| kept.canonicalize().ok())
             .any(|kept| path.starts_with(kept))
     }
@@ -122,7 +121,7 @@ impl Project {
     pub fn decisions(&self) -> Result<Ledger> {
         match self.decisions.as_ref().is_some_and(|path| path.exists()) {
             true => self.ledger(""),
-            false => Ledger::new(Store::open(Path::new(":memory:"))?, self.kb.clone(), self.terms.clone(), ""),
+            false => Ledger::new(Store::in_memory()?, self.kb.clone(), self.terms.clone(), ""),
         }
     }
 
@@ -130,20 +129,20 @@ impl Project {
     pub fn complete(&self, typed: &str, top: usize) -> Vec<String> {
         // The matcher is slow, so it sees only the commonest of the terms that hold the letters in order.
         const MATCHED: usize = 300;
+        // Nobody abridges a term that is rarer than so many others.
+        const ABRIDGED: usize = 100_000;
         let (typed, matcher) = (typed.trim().to_lowercase(), SkimMatcherV2::default().ignore_case());
-        let holds = |text: &str| {
-            let mut letters = text.bytes().map(|byte| byte.to_ascii_lowercase());
+        let starts =
+            |text: &[u8]| text.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed.as_bytes()));
+        let holds = |text: &[u8]| {
+            let mut letters = text.iter().map(u8::to_ascii_lowercase);
             typed.bytes().filter(u8::is_ascii).all(|wanted| letters.any(|letter| letter == wanted))
         };
-        let starts = |text: &str| text.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(&typed));
-        let terms = self.terms.texts().iter().zip(0..);
-        let likely = terms
-            .clone()
-            .filter(|(text, _)| starts(text))
-            .take(MATCHED)
-            .chain(terms.filter(|(text, _)| !starts(text) && holds(text)).take(MATCHED));
+        let terms = self.terms.texts().bytes().zip(0..);
+        let abridged = terms.clone().take(ABRIDGED).filter(|(text, _)| !starts(text) && holds(text));
+        let likely = terms.filter(|(text, _)| starts(text)).take(MATCHED).chain(abridged.take(MATCHED));
         let scored = likely.filter_map(|(text, term)| {
-            Some((term, matcher.fuzzy_match(text, &typed)? as f32 + 16.0 * f32::from(starts(text))))
+            Some((term, matcher.fuzzy_match(self.terms.text(term), &typed)? as f32 + 16.0 * f32::from(starts(text))))
         });
         let own = self.terms.find(&typed);
         top_k(scored.filter(|&(term, _)| Some(term) != own), top)
@@ -153,7 +152,12 @@ impl Project {
     }
 
     fn part<T: Stored>(&self, part: &str) -> Result<T> {
-        self.folder.as_ref().map_or_else(|| demo::part(part), |folder| files::read(folder, &self.manifest, part))
+        self.folder().map_or_else(|| demo::part(part), |folder| self.mapped(folder, part)?.load())
+    }
+
+    /// A part that is missing is tried again, for its error.
+    fn mapped(&self, folder: &Path, part: &str) -> Result<Mapped> {
+        self.parts.get(part).cloned().map_or_else(|| Mapped::open(folder, &self.manifest, part), Ok)
     }
 
     /// The KB being extended, and then the others.
@@ -191,89 +195,13 @@ impl Project {
             || self.part(files::MODELS),
             || anyhow::Ok((self.part(files::OBSERVED)?, self.part(files::ASSOCIATIONS)?)),
         );
-        let (models, (observed, associations)) = (models?, rest?);
+        let (models, (observed, associations)): (Models, (Observed, Associations)) = (models?, rest?);
         let (index, link_index) = match &self.folder {
-            Some(folder) => (self.part(files::INDEX)?, Some(Mapped::open(folder, &self.manifest, files::LINK_INDEX)?)),
-            None => (Index::new(&self.terms, &observed, &models, &associations)?, None),
+            Some(folder) => (self.part(files::INDEX)?, Some(self.mapped(folder, files::LINK_INDEX)?)),
+            None => (Index::new(&self.terms, &observed, &models.encoder)?.with_contexts(&associations.contexts), None),
         };
-        let ranker = Ranker::new(self.terms.clone(), observed, &models, associations, index, device);
-        Ok(Engine { ranker, kb: self.kb.clone(), link_index, linker: OnceLock::new() })
+        let (terms, effort) = (self.terms.clone(), Effort::default());
+        let ranker = Ranker { terms, observed, models, associations, index, device: Device::cpu(), effort };
+        Ok(Engine::new(ranker, device, self.kb.clone(), link_index))
     }
-}
-
-/// A project's models, ready to answer.
-pub struct Engine {
-    pub ranker: Ranker,
-    kb: Kb,
-    link_index: Option<Mapped>,
-    linker: OnceLock<Linker>,
-}
-
-impl Engine {
-    /// For each query, the `top` likeliest synonyms among the graph's terms.
-    pub fn suggest<S: AsRef<str>>(&self, queries: &[S], top: usize) -> Result<Vec<Vec<Suggestion>>> {
-        let terms = &self.ranker.terms;
-        self.ranker.map_queries(&checked(queries)?, |_, query| {
-            let found = self.ranker.suggest(&query, top)?.into_iter();
-            Ok(found
-                .map(|(term, scores)| Suggestion {
-                    term: terms.text(term).to_owned(),
-                    count: terms.count(term) as u64,
-                    scores,
-                })
-                .collect())
-        })
-    }
-
-    /// All that lies behind the score that `suggest` gives this pair. Neither need be a graph term.
-    pub fn explain(&self, query: &str, candidate: &str) -> Result<Explanation> {
-        self.ranker.explain(&checked_term(query)?, &checked_term(candidate)?)
-    }
-
-    /// For each query, the `top` likeliest concepts of the KB.
-    pub fn link<S: AsRef<str>>(&self, queries: &[S], top: usize) -> Result<Vec<Vec<Linked>>> {
-        let describe = |link: crate::rank::Link| Linked {
-            concept: ConceptRef::of(&self.kb, link.concept),
-            name: self.kb.name(link.name).to_owned(),
-            scores: link.scores,
-        };
-        Ok(self
-            .linker()?
-            .link(&self.ranker, &checked(queries)?, top)?
-            .into_iter()
-            .map(|links| links.into_iter().map(describe).collect())
-            .collect())
-    }
-
-    /// The name of a concept that the graph holds likeliest to be a term's synonym, if any is at all likely.
-    pub fn witness(&self, term: &str, concept: u32) -> Option<&str> {
-        let (terms, kb) = (&self.ranker.terms, &self.kb);
-        let names =
-            |&(other, _): &(u32, f32)| kb.spelled(terms.text(other)).iter().any(|&name| kb.concept_of(name) == concept);
-        top_k(self.ranker.kin(terms.find(term)?).filter(names), 1).first().map(|&(other, _)| terms.text(other))
-    }
-
-    /// As [`Project::queue`], of a user's own terms.
-    pub fn queue_of(&self, terms: &[Term], progress: &dyn Progress) -> Result<Queue> {
-        Ok(Queue::new(
-            Shortlist::new(terms, &self.kb, self.linker()?, &self.ranker, progress)?,
-            &self.kb,
-            &self.ranker.terms,
-        ))
-    }
-
-    fn linker(&self) -> Result<&Linker> {
-        if let Some(linker) = self.linker.get() {
-            return Ok(linker);
-        }
-        let index = self
-            .link_index
-            .as_ref()
-            .map_or_else(|| LinkIndex::new(&self.kb, &self.ranker.models.encoder), Mapped::load)?;
-        Ok(self.linker.get_or_init(|| Linker::new(self.kb.clone(), index, &self.ranker)))
-    }
-}
-
-fn checked<S: AsRef<str>>(queries: &[S]) -> Result<Vec<String>> {
-    queries.iter().map(|query| checked_term(query.as_ref())).collect()
 }

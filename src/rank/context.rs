@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::pairs::Slate;
 use super::signal::{Signal, columns, grade};
-use super::{Profile, Query, Ranker, acronym};
+use super::{Profile, Ranker, acronym};
 use crate::math::{Matrix, dot};
 use crate::model::MatchExample;
 
@@ -81,26 +82,25 @@ pub const SIGNALS: &[Signal] = &[
 pub const STATIC_COLUMN: usize = 0;
 pub const DYNAMIC_COLUMN: usize = 4;
 
-/// A row of [`SIGNALS`] for each candidate.
-pub fn measure(ranker: &Ranker, query: &Query, candidates: &[Profile]) -> Result<Matrix> {
-    let (observed, a) = (&ranker.observed, &query.profile);
-    let dynamic = if a.contexts.is_empty() {
-        vec![0.0; candidates.len()]
-    } else {
-        let example = MatchExample {
-            query: &a.contexts,
-            candidates: candidates.iter().map(|candidate| &candidate.contexts[..]).collect(),
-        };
-        ranker.models.matcher.similarities(&example, &ranker.index.features)?
-    };
-    let mut own_contexts = vec![0.0; ranker.terms.len()];
-    a.id.into_iter()
-        .flat_map(|term| observed.contexts(term))
-        .for_each(|(context, ppmi)| own_contexts[context as usize] = ppmi);
-    let own_length = dot(&own_contexts, &own_contexts).sqrt();
-    let mut rows = Vec::with_capacity(candidates.len() * columns(SIGNALS));
-    for (b, dynamic) in candidates.iter().zip(dynamic) {
-        let expected = b.id.map_or(0.0, |term| query.log_odds(term));
+/// A row of [`SIGNALS`] for each candidate of each query.
+pub fn measure(ranker: &Ranker, slates: &[Slate]) -> Result<Matrix> {
+    let observed = &ranker.observed;
+    let examples = slates.iter().map(|(query, candidates)| MatchExample {
+        query: &query.profile.contexts,
+        candidates: candidates.iter().map(|candidate| &candidate.contexts[..]).collect(),
+    });
+    let dynamic = ranker.models.matcher.similarities(&Vec::from_iter(examples), &ranker.index.features.vectors)?;
+    let pairs = slates.iter().flat_map(|(query, candidates)| {
+        let overlaps =
+            ranker.index.overlaps.cosines(observed, query.profile.id, candidates.iter().map(|candidate| candidate.id));
+        candidates.iter().zip(overlaps).map(move |(candidate, overlap)| (query, candidate, overlap))
+    });
+    let mut rows = Vec::with_capacity(dynamic.len() * columns(SIGNALS));
+    for ((query, b, second_order), dynamic) in pairs.zip(dynamic) {
+        let a = &query.profile;
+        // How far its predicted probability as a context lies below the likeliest's, as a logarithm.
+        let log_odds = |term| (ranker.models.predictor.contexts.dot(term, &query.reading) - query.top_logit).max(-16.0);
+        let expected = b.id.map_or(0.0, log_odds);
         rows.extend([
             dot(&a.fixed, &b.fixed),
             dot(&a.fixed, &b.features),
@@ -111,12 +111,6 @@ pub fn measure(ranker: &Ranker, query: &Query, candidates: &[Profile]) -> Result
 
         let both = a.id.zip(b.id);
         let likeness = dot(&a.features, &b.features);
-        let second_order = both.map_or(0.0, |(_, term)| {
-            let sums = observed.contexts(term).fold((0.0, 0.0), |(shared, own), (context, ppmi)| {
-                (shared + ppmi * own_contexts[context as usize], own + ppmi * ppmi)
-            });
-            sums.0 / (own_length * f32::sqrt(sums.1)).max(1e-6)
-        });
         rows.extend([
             likeness,
             second_order,
@@ -124,8 +118,8 @@ pub fn measure(ranker: &Ranker, query: &Query, candidates: &[Profile]) -> Result
             f32::from(both.is_some()),
         ]);
 
-        let together = both.map_or([0.0; 3], |(a, b)| meeting(ranker, a, b));
         let count = both.map_or(0.0, |(a, b)| observed.together(a, b));
+        let together = both.map_or([0.0; 3], |(a, b)| meeting(ranker, a, b, count));
         // Had the two been independent, they would have met about this often.
         let chance = both.map_or(0.0, |(a, b)| observed.chance.expected(a, b));
         rows.extend(together.into_iter().chain([count.ln_1p(), together[1].min(together[2]), chance.ln_1p()]));
@@ -152,8 +146,10 @@ pub fn measure(ranker: &Ranker, query: &Query, candidates: &[Profile]) -> Result
 }
 
 /// Two terms' PPMI, and the root of the rate at which each is found beside the other.
-fn meeting(ranker: &Ranker, a: u32, b: u32) -> [f32; 3] {
-    let count = ranker.observed.together(a, b);
+fn meeting(ranker: &Ranker, a: u32, b: u32, count: f32) -> [f32; 3] {
+    if count == 0.0 {
+        return [0.0; 3];
+    }
     let rate = |term| (count / ranker.terms.count(term).max(1.0)).min(1.0).sqrt();
     [ranker.observed.chance.ppmi(a, b, count), rate(a), rate(b)]
 }
@@ -162,7 +158,7 @@ fn meeting(ranker: &Ranker, a: u32, b: u32) -> [f32; 3] {
 fn lent(ranker: &Ranker, term: &Profile, other: &Profile) -> [f32; 3] {
     let Some(other) = other.id else { return [0.0; 3] };
     term.stand_ins.iter().filter(|&&(_, weight)| weight > 0.02).fold([0.0; 3], |sum, &(stand_in, weight)| {
-        let meeting = meeting(ranker, stand_in, other);
+        let meeting = meeting(ranker, stand_in, other, ranker.observed.together(stand_in, other));
         std::array::from_fn(|at| sum[at] + weight * meeting[at])
     })
 }
@@ -174,7 +170,7 @@ fn bridge(ranker: &Ranker, term: &Profile, other: &Profile) -> [f32; 3] {
     let routes = term
         .partners
         .iter()
-        .map(|&(partner, strength)| [dot(ranker.index.vectors.row(partner), &other.surface.vector), strength]);
+        .map(|&(partner, strength)| [ranker.index.vectors.dot(partner, &other.surface.vector), strength]);
     let [cosine, strength] = routes.max_by(|&x, &y| worth(x).total_cmp(&worth(y))).unwrap_or_default();
     [cosine, strength, term.partners.iter().fold(0.0, |most, &(_, strength)| strength.max(most))]
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::signal::{Share, Side, shares};
 use super::{Profile, Query, Ranker, context, kin, surface};
-use crate::math::{softmax, top_k};
+use crate::math::top_k;
 use crate::model::{Matching, Scores};
 
 const SHARED_NEIGHBOURS: usize = 12;
@@ -87,18 +87,18 @@ impl Ranker {
         if query.contexts.is_empty() {
             return Ok(Matching::default());
         }
-        self.models.matcher.explain(&query.contexts, &candidate.contexts, &self.index.features)
+        self.models.matcher.explain(&query.contexts, &candidate.contexts, &self.index.features.vectors)
     }
 
     fn by_attention(&self, query: &Query, attention: &[f32]) -> (Vec<usize>, Vec<Context>) {
-        let probabilities = softmax(&query.sight.logits);
+        let probabilities = self.models.predictor.probabilities(&query.reading, &query.profile.contexts);
         let described = top_k(crate::math::placed(attention), attention.len()).into_iter().map(|(place, attention)| {
             let context = query.profile.contexts[place as usize];
             (
                 place as usize,
                 Context {
                     term: self.terms.text(context).to_owned(),
-                    probability: probabilities[context as usize],
+                    probability: probabilities[place as usize],
                     attention,
                 },
             )

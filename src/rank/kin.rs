@@ -4,13 +4,13 @@
 use anyhow::Result;
 
 use super::signal::{Signal, grade};
-use super::{Profile, Query, Ranker};
+use super::{Profile, Query, Ranker, Stage, retrieve};
 use crate::graph::Sparse;
 use crate::io::Progress;
-use crate::math::{dot, top_k};
+use crate::math::top_k;
 
 /// The candidates that get a draft score.
-pub const DRAFT_POOL: usize = 28;
+pub const DRAFT_POOL: usize = 16;
 const KIN: usize = 6;
 const LEAST_PROBABILITY: f32 = 0.01;
 
@@ -28,24 +28,35 @@ pub const SIGNALS: &[Signal] = &[Signal {
 }];
 
 impl Ranker {
-    /// A query's kin, each with its draft probability.
-    pub(super) fn draft(&self, query: &Query) -> Result<Vec<(u32, f32)>> {
-        let pool = self.retrieve(query, DRAFT_POOL);
-        let scores = self.models.draft_fusion.scores(&self.draft_signals(query, &self.profiles(&pool))?)?;
-        // Two decimals are plenty, and compress well.
-        let rounded = pool.into_iter().zip(scores).map(|(term, scores)| (term, (scores.score * 128.0).round() / 128.0));
-        Ok(top_k(rounded.filter(|&(_, probability)| probability >= LEAST_PROBABILITY), KIN))
+    /// Gives each query its kin, each with its draft probability.
+    pub(super) fn draft(&self, queries: &mut [&mut Query]) -> Result<()> {
+        let pools =
+            Vec::from_iter(queries.iter().map(|query| retrieve::pool(self, &query.profile, &query.leads, DRAFT_POOL)));
+        let signals = self.measure(&Vec::from_iter(queries.iter().map(|query| &**query)), &pools, Stage::Draft)?;
+        let (mut scores, mut rows) = (self.models.draft_fusion.scores(&signals)?.into_iter(), signals.iter());
+        for (query, pool) in queries.iter_mut().zip(pools) {
+            // Two decimals are plenty, and compress well.
+            let rounded =
+                pool.iter().zip(&mut scores).map(|(&term, scores)| (term, (scores.score * 128.0).round() / 128.0));
+            query.profile.kin = top_k(rounded.filter(|&(_, probability)| probability >= LEAST_PROBABILITY), KIN);
+            query.drafts = pool.into_iter().zip(rows.by_ref().map(<[f32]>::to_vec)).collect();
+        }
+        Ok(())
     }
 
     /// Works out the kin of every graph term. Until then, no string has any.
     pub fn find_kin(&mut self, progress: &dyn Progress) -> Result<()> {
         progress.start("likely synonyms", self.terms.len());
         self.associations.kin = None;
-        let kin = self.map_queries(&self.terms.texts().iter().collect::<Vec<_>>(), |_, query| {
-            progress.advance(1);
-            self.draft(&query)
-        })?;
-        self.associations.kin = Some(Sparse::from_rows(kin));
+        let terms = self.index.vectors.tour();
+        let mut kin =
+            self.map_blocks(&Vec::from_iter(terms.iter().map(|&term| self.terms.text(term))), |first, mut queries| {
+                progress.advance(queries.len());
+                self.draft(&mut Vec::from_iter(&mut queries))?;
+                Ok(queries.into_iter().zip(&terms[first..]).map(|(query, term)| (term, query.profile.kin)).collect())
+            })?;
+        kin.sort_unstable_by_key(|&(term, _)| term);
+        self.associations.kin = Some(Sparse::from_rows(kin.into_iter().map(|(_, kin)| kin)));
         Ok(())
     }
 
@@ -71,7 +82,7 @@ pub fn measure(ranker: &Ranker, a: &Profile, b: &Profile) -> [f32; 8] {
         top_k(own.kin.iter().copied().filter(|&(third, _)| Some(third) != other.id), 1)
             .first()
             .map_or([0.0; 2], |&(third, probability)| {
-                [probability.sqrt(), dot(ranker.index.vectors.row(third), &other.surface.vector)]
+                [probability.sqrt(), ranker.index.vectors.dot(third, &other.surface.vector)]
             })
     };
     let (of_a, of_b) = (strongest(a, b), strongest(b, a));

@@ -1,77 +1,9 @@
-//! TF-IDF over character 3-grams and over words.
+//! Texts by their spelling: their character 3-grams and their words.
 
-use rayon::prelude::*;
-
-use crate::graph::Sparse;
-use crate::io::{Array, Strings};
+use super::tfidf::{Tfidf, Weighted};
+use crate::io::{Strings, in_parallel};
 use crate::stored_fields;
-use crate::text::{Vocabulary, count_features, ngrams, words};
-
-/// A unit vector as features and their weights, in the order of the features.
-#[derive(Clone)]
-pub struct Weighted(Vec<(u32, f32)>);
-
-impl Weighted {
-    pub fn cosine(&self, other: &Self) -> f32 {
-        let weight = |key: u32| other.0.binary_search_by_key(&key, |&(key, _)| key).map_or(0.0, |at| other.0[at].1);
-        self.0.iter().map(|&(key, own)| own * weight(key)).sum()
-    }
-}
-
-#[derive(Clone)]
-pub struct Tfidf {
-    vocabulary: Vocabulary,
-    rarities: Array<f32>,
-    /// For each feature, the texts that have it.
-    postings: Sparse,
-    texts: usize,
-}
-stored_fields!(Tfidf { vocabulary, rarities, postings, texts });
-
-impl Tfidf {
-    fn new(texts: &[String], features: fn(&str) -> Vec<u32>) -> Self {
-        let counts = count_features(texts, |text| (features(text), 1));
-        let vocabulary = Vocabulary::select(&counts, 1, usize::MAX, None);
-        let rarities = vocabulary.keys().iter().map(|key| rarity(counts[key], texts.len())).collect();
-        let empty = Self { vocabulary, rarities, postings: Sparse::from_rows(Vec::new()), texts: texts.len() };
-        let rows = texts.par_iter().map(|text| {
-            empty
-                .weigh(features(text))
-                .0
-                .into_iter()
-                .filter_map(|(key, weight)| Some((empty.vocabulary.row(key)?, weight)))
-                .collect()
-        });
-        Self { postings: Sparse::from_rows(rows.collect()).transposed(counts.len()), ..empty }
-    }
-
-    /// Inverse document frequency.
-    fn rarity(&self, key: u32) -> f32 {
-        self.vocabulary.row(key).map_or_else(|| rarity(0, self.texts), |row| self.rarities[row as usize])
-    }
-
-    fn weigh(&self, mut keys: Vec<u32>) -> Weighted {
-        keys.sort_unstable();
-        let mut weights: Vec<_> =
-            keys.chunk_by(u32::eq).map(|run| (run[0], run.len() as f32 * self.rarity(run[0]))).collect();
-        let length = weights.iter().map(|(_, weight)| weight * weight).sum::<f32>().sqrt();
-        weights.iter_mut().for_each(|(_, weight)| *weight /= length);
-        Weighted(weights)
-    }
-
-    /// The cosine with every text.
-    pub fn scores(&self, query: &Weighted) -> Vec<f32> {
-        let mut scores = vec![0.0; self.texts];
-        for (row, own) in query.0.iter().filter_map(|&(key, weight)| Some((self.vocabulary.row(key)?, weight))) {
-            self.postings.row(row).for_each(|(text, weight)| scores[text as usize] += own * weight);
-        }
-        scores
-    }
-}
-
-fn rarity(count: u32, texts: usize) -> f32 {
-    ((1 + texts) as f32 / (1 + count) as f32).ln() + 1.0
-}
+use crate::text::{ngrams, plain, word_feature, words};
 
 fn trigrams(plain: &str) -> Vec<u32> {
     ngrams(plain, 3..=3)
@@ -103,21 +35,30 @@ pub struct Lexicon {
 stored_fields!(Lexicon { plain, trigrams, words });
 
 impl Lexicon {
-    pub fn new(plain: &[String]) -> Self {
-        Self { plain: plain.iter().collect(), trigrams: Tfidf::new(plain, trigrams), words: Tfidf::new(plain, words) }
+    pub fn new(texts: &Strings) -> Self {
+        let plain: Strings = in_parallel(texts.len(), |text| plain(texts.get(text))).collect();
+        let (trigrams, words) = rayon::join(|| Tfidf::new(&plain, trigrams), || Tfidf::new(&plain, words));
+        Self { plain, trigrams, words }
     }
 
-    pub fn spell(&self, plain: &str) -> Spelling {
-        self.spell_mended(plain, plain)
+    /// Of one of the list's texts.
+    pub fn spelling(&self, text: u32) -> Spelling {
+        Spelling {
+            plain: self.plain.get(text).to_owned(),
+            trigrams: self.trigrams.vector(text),
+            words: self.words.vector(text),
+            typed: None,
+        }
     }
 
-    pub fn spell_mended(&self, typed: &str, mended: &str) -> Spelling {
+    /// Of any plain text.
+    pub fn spell(&self, typed: &str, mended: &str) -> Spelling {
         let (trigrams, words) = (self.trigrams.weigh(trigrams(typed)), self.words.weigh(words(mended)));
         Spelling { plain: mended.to_owned(), trigrams, words, typed: (typed != mended).then(|| typed.to_owned()) }
     }
 
     /// From near 0 for a word of every text, to 1 for a word of none.
     pub fn word_rarity(&self, word: &str) -> f32 {
-        words(word).first().map_or(0.0, |&key| self.words.rarity(key) / rarity(0, self.words.texts))
+        if word.is_empty() { 0.0 } else { self.words.relative_rarity(self.words.row(word_feature(word.chars()))) }
     }
 }

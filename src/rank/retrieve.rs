@@ -2,12 +2,20 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Query, Ranker, acronym};
-use crate::math::{placed, top_k};
+use super::observed::FEATURES;
+use super::query::DEPTH;
+use super::sight::{self, Sight, union};
+use super::{Profile, Query, Ranker, acronym};
+use crate::math::{Matrix, Ranked, top_k};
 
 /// Adds up weighted reciprocal ranks (Cormack et al. 2009).
-#[derive(Default)]
 pub struct Ballot(FxHashMap<u32, f32>);
+
+impl Default for Ballot {
+    fn default() -> Self {
+        Self(FxHashMap::with_capacity_and_hasher(200, Default::default()))
+    }
+}
 
 impl Ballot {
     /// Votes for the `depth` best of those that score above zero.
@@ -22,22 +30,64 @@ impl Ballot {
     }
 }
 
-pub fn pool(ranker: &Ranker, query: &Query, size: usize) -> Vec<u32> {
-    let (profile, sight, index) = (&query.profile, &query.sight, &ranker.index);
-    let mut ballot = Ballot::default();
+/// The best terms by each signal that can be searched, and the best of all those by two that cannot.
+#[derive(Clone)]
+pub struct Leads {
+    pub sight: Sight,
+    pub features: Ranked,
+    fixed: Ranked,
+    blend: Ranked,
+}
+
+impl Ranker {
+    /// Up to `size` candidates for each query, likeliest first, never the query's own term.
+    pub fn retrieve(&self, queries: &[Query], size: usize) -> Vec<Vec<u32>> {
+        if size <= DEPTH {
+            return queries.iter().map(|query| pool(self, &query.profile, &query.leads, size)).collect();
+        }
+        let (profiles, depth) = (Vec::from_iter(queries.iter().map(|query| &query.profile)), size + size / 4);
+        let surfaces = Vec::from_iter(profiles.iter().map(|profile| &profile.surface));
+        let sights = sight::look(&surfaces, &self.index, self.associations.pretrained.as_ref(), depth, self.effort);
+        let leads = self.leads(&profiles, sights, depth);
+        profiles.iter().zip(&leads).map(|(profile, leads)| pool(self, profile, leads, size)).collect()
+    }
+
+    pub(super) fn leads(&self, profiles: &[&Profile], sights: Vec<Sight>, depth: usize) -> Vec<Leads> {
+        let index = &self.index;
+        let features = Matrix::from_rows(FEATURES, profiles.iter().map(|profile| profile.best_features()));
+        let all = profiles.iter().zip(sights).zip(index.features.nearest(&features, depth / 2, self.effort));
+        let lead = |((profile, sight), features): ((&&Profile, Sight), Ranked)| {
+            let terms = union([&sight.encoder, &sight.trigrams, &features].map(|list| (list, depth)));
+            let fixed: Ranked = terms.into_iter().map(|term| (term, index.fixed.dot(term, &profile.fixed))).collect();
+            let blend = |&(term, fixed): &(u32, f32)| {
+                let cosine = index.vectors.dot(term, &profile.surface.vector);
+                (term, cosine + 0.4 * index.features.dot(term, profile.best_features()) + 0.3 * fixed)
+            };
+            Leads { blend: fixed.iter().map(blend).collect(), sight, features, fixed }
+        };
+        all.map(lead).collect()
+    }
+}
+
+pub(super) fn pool(ranker: &Ranker, profile: &Profile, leads: &Leads, size: usize) -> Vec<u32> {
+    let (index, mut ballot) = (&ranker.index, Ballot::default());
     // Shifted above zero, so that this signal alone can fill the pool.
-    ballot.vote(placed(&sight.cosines).map(|(term, cosine)| (term, cosine + 2.0)), size.saturating_add(1), 3.0);
-    ballot.vote(placed(&sight.pretrained), size, 3.0);
-    ballot.vote(placed(&sight.trigrams), size / 3, 1.0);
-    ballot.vote(placed(&query.feature_cosines), size / 2, 1.0);
-    ballot.vote(placed(&query.fixed_cosines), size / 3, 0.7);
-    let blend = sight.cosines.iter().zip(&query.feature_cosines).zip(&query.fixed_cosines);
-    ballot.vote(
-        blend.zip(0..).map(|(((cosine, features), fixed), term)| (term, cosine + 0.4 * features + 0.3 * fixed)),
-        size,
-        3.0,
-    );
-    for (term, weight) in profile.id.map(|term| (term, 1.0)).into_iter().chain(profile.stand_ins.iter().copied()) {
+    ballot.vote(leads.sight.encoder.iter().take(size + 1).map(|&(term, cosine)| (term, cosine + 2.0)), size + 1, 3.0);
+    for (list, depth, weight) in [
+        (&leads.sight.pretrained, size, 3.0),
+        (&leads.sight.trigrams, size / 3, 1.0),
+        (&leads.features, size / 2, 1.0),
+        (&leads.fixed, size / 3, 0.7),
+        (&leads.blend, size, 3.0),
+    ] {
+        ballot.vote(list.iter().copied(), depth, weight);
+    }
+    for (term, weight) in profile
+        .id
+        .map(|term| (term, 1.0))
+        .into_iter()
+        .chain(profile.stand_ins.iter().copied().filter(|&(_, weight)| weight > 0.05))
+    {
         let overlaps = ranker
             .observed
             .neighbours
@@ -52,14 +102,14 @@ pub fn pool(ranker: &Ranker, query: &Query, size: usize) -> Vec<u32> {
         ballot.vote([(third, 2.0)].into_iter().chain(ranker.kin(third)), usize::MAX, 1.0 + 4.0 * probability);
     }
     let plain = &profile.surface.spelling.plain;
-    let by_context =
-        |&term: &u32| (term, query.fixed_cosines[term as usize] + query.feature_cosines[term as usize] + 2.0);
+    let by_context = |&term: &u32| {
+        (term, index.fixed.dot(term, &profile.fixed) + index.features.dot(term, profile.best_features()) + 2.0)
+    };
     let letters = plain.replace(' ', "");
     for letters in
         [Some(letters.as_str()), letters.strip_suffix('s')].into_iter().flatten().filter(|letters| letters.len() > 1)
     {
-        let long_forms =
-            index.by_initials.find(&letters.to_owned(), |term| acronym::initials(index.lexicon.plain.get(term)));
+        let long_forms = index.by_initials.find(letters, |term| acronym::initials(index.lexicon.plain.get(term)));
         ballot.vote(long_forms.iter().map(by_context), 20, 1.0);
     }
     let initials = acronym::initials(plain);

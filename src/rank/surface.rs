@@ -153,20 +153,23 @@ pub struct Surface {
     pub pretrained: Option<Vec<f32>>,
 }
 
-/// A row of [`SIGNALS`] for each candidate.
-pub fn measure(query: &Surface, candidates: &[&Surface], lexicon: &Lexicon, models: &Models) -> Result<Matrix> {
-    let a = &query.spelling;
+/// A row of [`SIGNALS`] for each pair of a query and a candidate.
+pub fn measure(pairs: &[[&Surface; 2]], lexicon: &Lexicon, models: &Models) -> Result<Matrix> {
     let differences: Vec<_> =
-        candidates.iter().map(|candidate| Difference::new(&a.plain, &candidate.spelling.plain)).collect();
+        pairs.iter().map(|[a, b]| Difference::new(&a.spelling.plain, &b.spelling.plain)).collect();
     let wordings = models.edits.judge(&differences)?;
     let remainders: Vec<_> = differences.iter().map(Difference::remainders).collect();
-    let encoded = models.encoder.encode(&remainders.iter().flatten().flatten().collect::<Vec<_>>())?;
-    let mut encoded = encoded.iter();
-    let mut rows = Vec::with_capacity(candidates.len() * columns(SIGNALS));
-    for (((candidate, difference), remainder), wording) in
-        candidates.iter().zip(&differences).zip(&remainders).zip(wordings)
+    // A query's candidates leave it the same few remainders.
+    let mut distinct: Vec<&String> = remainders.iter().flatten().flatten().collect();
+    distinct.sort_unstable();
+    distinct.dedup();
+    let encoded = models.encoder.encode(&distinct)?;
+    let vector = |remainder: &String| encoded.row(distinct.partition_point(|other| *other < remainder) as u32);
+    let mut rows = Vec::with_capacity(pairs.len() * columns(SIGNALS));
+    for ((([query, candidate], difference), remainder), wording) in
+        pairs.iter().zip(&differences).zip(&remainders).zip(wordings)
     {
-        let b = &candidate.spelling;
+        let (a, b) = (&query.spelling, &candidate.spelling);
         rows.extend([dot(&query.vector, &candidate.vector), a.trigrams.cosine(&b.trigrams)]);
         rows.extend(query.pretrained.as_ref().zip(candidate.pretrained.as_ref()).map_or([0.0; 2], |(a, b)| {
             [0..a.len() / 2, a.len() / 2..a.len()].map(|half| 2.0 * dot(&a[half.clone()], &b[half]) - TYPICAL_COSINE)
@@ -178,12 +181,7 @@ pub fn measure(query: &Surface, candidates: &[&Surface], lexicon: &Lexicon, mode
         let fit = acronym::fit(&a.plain, &b.plain);
         rows.extend([fit, f32::from(fit == 1.0), remainder.as_ref().map_or(0.0, |[a, b]| acronym::fit(a, b))]);
         rows.extend(numbers(&a.plain, &b.plain));
-        rows.extend(
-            remainder
-                .as_ref()
-                .and_then(|[a, b]| Some([1.0, dot(encoded.next()?, encoded.next()?), likeness(a, b)]))
-                .unwrap_or_default(),
-        );
+        rows.extend(remainder.as_ref().map_or([0.0; 3], |[a, b]| [1.0, dot(vector(a), vector(b)), likeness(a, b)]));
         rows.push(wording.clamp(-12.0, 12.0));
         rows.extend([a, b].map(|term| (term.plain.len().max(1) as f32).ln()));
         rows.extend([a, b].map(|term| (term.plain.split(' ').count() as f32).ln()));

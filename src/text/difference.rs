@@ -105,24 +105,33 @@ pub fn misspell(plain: &str, random: &mut fastrand::Rng) -> String {
     chars.into_iter().collect()
 }
 
-/// Every string one slip away from an ASCII word that keeps its first letter.
-pub fn slips(word: &str) -> impl Iterator<Item = String> {
-    (1..=word.len()).flat_map(move |at| {
+/// Visits every word one slip away from an ASCII word that keeps its first letter, as a start, new letters and an end.
+pub fn for_each_slip(word: &str, mut visit: impl FnMut(&str, &[u8], &str)) {
+    for at in 1..=word.len() {
         let (head, rest) = word.split_at(at);
-        let after = rest.get(1..);
-        let swapped = rest.get(2..).map(|tail| [head, &rest[1..2], &rest[..1], tail].concat());
-        let lettered = ('a'..='z').flat_map(move |letter| {
-            [Some(rest), after].into_iter().flatten().map(move |tail| format!("{head}{letter}{tail}"))
-        });
-        lettered.chain(swapped).chain(after.map(|tail| [head, tail].concat()))
-    })
+        for tail in [Some(rest), rest.get(1..)].into_iter().flatten() {
+            (b'a'..=b'z').for_each(|letter| visit(head, &[letter], tail));
+        }
+        rest.get(1..).into_iter().for_each(|tail| visit(head, &[], tail));
+        rest.get(2..).into_iter().for_each(|tail| visit(head, &[rest.as_bytes()[1], rest.as_bytes()[0]], tail));
+    }
+}
+
+/// The letters that must change, with a swap as one change.
+pub fn changes(a: &str, b: &str) -> usize {
+    rapidfuzz::distance::osa::distance(a.chars(), b.chars())
+}
+
+/// The letters that must change, with a swap as two.
+pub fn levenshtein(a: &str, b: &str) -> usize {
+    rapidfuzz::distance::levenshtein::distance(a.chars(), b.chars())
 }
 
 /// One less the share of letters that must change, with a swap as one change.
 pub fn likeness(a: &str, b: &str) -> f32 {
     let (_, [x, y], _) = split_common(a, b);
     let cut = |text: &str| text.floor_char_boundary(64);
-    let changes = strsim::osa_distance(&x[..cut(x)], &y[..cut(y)]) + (x.len() - cut(x)).max(y.len() - cut(y));
+    let changes = changes(&x[..cut(x)], &y[..cut(y)]) + (x.len() - cut(x)).max(y.len() - cut(y));
     1.0 - (changes as f32 / a.chars().count().max(b.chars().count()).max(1) as f32).min(1.0)
 }
 

@@ -1,9 +1,8 @@
 //! Hashed pieces of a term. The hashes are stored in projects, so they may not change.
 
+use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-
-use anyhow::Result;
 
 use crate::io::{Array, ArrayReader, ArrayWriter, Stored};
 
@@ -49,15 +48,20 @@ pub fn ngrams(plain: &str, lengths: std::ops::RangeInclusive<usize>) -> Vec<u32>
 }
 
 pub fn words(plain: &str) -> Vec<u32> {
-    plain.split_whitespace().map(|word| Hash::new('w').text(word).key()).collect()
+    plain.split_whitespace().map(|word| word_feature(word.chars())).collect()
+}
+
+/// The key that [`words`] gives a word with these letters.
+pub fn word_feature(letters: impl Iterator<Item = char>) -> u32 {
+    letters.fold(Hash::new('w'), Hash::char).text("").key()
 }
 
 /// How many items have each feature, each item counting for its weight.
-pub fn count_features<T: Sync>(items: &[T], features: impl Fn(&T) -> (Vec<u32>, u32) + Sync) -> FxHashMap<u32, u32> {
-    let share = items.len().div_ceil(rayon::current_num_threads()).max(1);
-    let parts = items.par_chunks(share).map(|items| {
+pub fn count_features(items: usize, features: impl Fn(u32) -> (Vec<u32>, u32) + Sync) -> FxHashMap<u32, u32> {
+    let share = items.div_ceil(rayon::current_num_threads()).max(1);
+    let parts = (0..items).into_par_iter().step_by(share).map(|first| {
         let mut counts = FxHashMap::default();
-        for (mut keys, weight) in items.iter().map(&features) {
+        for (mut keys, weight) in (first as u32..items.min(first + share) as u32).map(&features) {
             keys.sort_unstable();
             keys.dedup();
             keys.into_iter().for_each(|key| *counts.entry(key).or_default() += weight);
@@ -104,6 +108,7 @@ impl Vocabulary {
         &self.keys
     }
 
+    #[inline]
     pub fn row(&self, key: u32) -> Option<u32> {
         self.rows.get(&key).copied()
     }

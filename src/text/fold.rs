@@ -20,6 +20,9 @@ pub fn checked_term(text: &str) -> Result<String> {
 /// Apostrophes in words and commas between them go.
 /// A dash between two letters or digits is a space; elsewhere it is a sign, as in `CD4-`.
 pub fn fold(text: &str) -> String {
+    if is_bare(text) {
+        return text.to_ascii_lowercase();
+    }
     let mut chars: Vec<char> = Vec::with_capacity(text.len());
     if text.is_ascii() {
         chars.extend(text.chars().map(|c| unify(c.to_ascii_lowercase())));
@@ -48,6 +51,9 @@ pub fn fold(text: &str) -> String {
 /// spelled out. Signs and decimal points stay, since they change the meaning.
 pub fn plain(text: &str) -> String {
     let folded = fold(text);
+    if is_bare(&folded) {
+        return folded;
+    }
     let chars: Vec<char> = folded.chars().collect();
     let mut words = String::with_capacity(folded.len());
     for at in 0..chars.len() {
@@ -68,6 +74,13 @@ pub fn plain(text: &str) -> String {
 /// Names such as ALL and WAS, which differ from ordinary words by case alone.
 pub fn is_short_capitals(text: &str) -> bool {
     (2..=4).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_uppercase())
+}
+
+/// Whether a text is ASCII letters and digits with single spaces between, as most terms are.
+fn is_bare(text: &str) -> bool {
+    text.as_bytes()
+        .split(|&byte| byte == b' ')
+        .all(|word| !word.is_empty() && word.iter().all(u8::is_ascii_alphanumeric))
 }
 
 fn neighbours(chars: &[char], at: usize) -> (char, char, char) {

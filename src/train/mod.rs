@@ -36,23 +36,18 @@ pub struct Budget {
     /// Stored weights take the whole numbers from minus this to this.
     pub top_level: i8,
     /// Of a KB with more names, only the concepts that touch the graph are learned, and a sample of others up to this.
-    #[serde(default = "usual_kb_names")]
     pub kb_names: usize,
-}
-
-fn usual_kb_names() -> usize {
-    600_000
 }
 
 impl Default for Budget {
     fn default() -> Self {
         Self {
             encoder_features: 300_000,
-            encoder_steps: 1600,
+            encoder_steps: 1100,
             edit_features: 1_000_000,
             neighbours: 256,
             top_level: i8::MAX,
-            kb_names: usual_kb_names(),
+            kb_names: 600_000,
         }
     }
 }

@@ -8,12 +8,11 @@ use super::curriculum::{Curriculum, HeldOut};
 use crate::eval::Case;
 use crate::io::Progress;
 use crate::kb::{Concept, Kb};
-use crate::math::Matrix;
 use crate::model::{Fusion, Goal, List, MatchExample, Teaches};
-use crate::rank::{DRAFT_POOL, LinkIndex, Linker, POOL, Profile, Query, Ranker};
+use crate::rank::{DRAFT_POOL, LinkIndex, Linker, POOL, Ranker, Stage};
 use crate::text::{misspell, plain};
 
-/// A list keeps its synonyms and this many of the first other candidates, and as many again stand for the rest.
+/// A list keeps its synonyms and this many of the first other candidates, and half as many stand for the rest.
 const HARD_NEGATIVES: usize = 24;
 const MATCH_NEGATIVES: usize = 11;
 const MATCH_CASES: usize = 2000;
@@ -28,8 +27,12 @@ const LINKING: Goal = Goal { stage: "linking", sides_alone: 0.0 };
 
 pub fn fit_matcher(ranker: &mut Ranker, cases: &[Case], random: &mut Rng, progress: &dyn Progress) -> Result<()> {
     let cases: Vec<_> = cases.iter().filter(|case| !case.synonyms.is_empty()).take(MATCH_CASES).collect();
-    let found = ranker.map_queries(&cases.iter().map(|case| &case.query).collect::<Vec<_>>(), |_, query| {
-        Ok((ranker.retrieve(&query, POOL), query.profile.contexts))
+    let found = ranker.map_blocks(&cases.iter().map(|case| &case.query).collect::<Vec<_>>(), |_, queries| {
+        Ok(ranker
+            .retrieve(&queries, POOL)
+            .into_iter()
+            .zip(queries.into_iter().map(|query| query.profile.contexts))
+            .collect())
     })?;
     let examples = cases.iter().zip(&found).filter_map(|(case, (pool, contexts))| {
         let negatives =
@@ -39,7 +42,7 @@ pub fn fit_matcher(ranker: &mut Ranker, cases: &[Case], random: &mut Rng, progre
         (candidates.len() == MATCH_NEGATIVES + 1).then_some(MatchExample { query: contexts, candidates })
     });
     let examples: Vec<_> = examples.collect();
-    ranker.models.matcher.train(&examples, &ranker.index.features, random, progress)
+    ranker.models.matcher.train(&examples, &ranker.index.features.vectors, random, progress)
 }
 
 /// Fits the draft fusion, finds every term's kin with it, and then fits the full one.
@@ -58,41 +61,50 @@ pub fn fit_fusions(
             .then_some((Case { query, synonyms }, Teaches::Scores))
     });
     cases.extend(slips.collect::<Vec<_>>());
-    let drafts = lists(ranker, &cases, DRAFT_POOL, Ranker::draft_signals, random.u64(..), progress)?;
+    let drafts = lists(ranker, &cases, DRAFT_POOL, Stage::Draft, random.u64(..), progress)?;
     fit(&mut ranker.models.draft_fusion, fresh_draft, drafts, DRAFT, random, progress)?;
     ranker.find_kin(progress)?;
-    let lists = lists(ranker, &cases, POOL, Ranker::signals, random.u64(..), progress)?;
+    let lists = lists(ranker, &cases, POOL, Stage::Full, random.u64(..), progress)?;
     fit(&mut ranker.models.fusion, fresh, lists, RANKING, random, progress)
 }
-
-type Measure = fn(&Ranker, &Query, &[Profile]) -> Result<Matrix>;
 
 fn lists(
     ranker: &Ranker,
     cases: &[(Case, Teaches)],
     pool: usize,
-    measure: Measure,
+    stage: Stage,
     seed: u64,
     progress: &dyn Progress,
 ) -> Result<Vec<List>> {
     progress.start("candidates", cases.len());
-    ranker.map_queries(&cases.iter().map(|(case, _)| &case.query).collect::<Vec<_>>(), |at, query| {
-        let (synonyms, others): (Vec<u32>, Vec<u32>) =
-            ranker.retrieve(&query, pool).iter().partition(|term| cases[at].0.synonyms.contains(term));
-        let (hard, easy) = others
-            .split_at(others.len().min((HARD_NEGATIVES + 4).saturating_sub(synonyms.len()).max(HARD_NEGATIVES / 2)));
-        let drawn = Rng::with_seed(seed ^ at as u64).choose_multiple(easy.iter().copied(), HARD_NEGATIVES);
-        let terms = [&synonyms[..synonyms.len().min(HARD_NEGATIVES / 2 + 4)], hard, &drawn].concat();
-        let weight =
-            |place| if place < terms.len() - drawn.len() { 1.0 } else { easy.len() as f32 / drawn.len() as f32 };
-        progress.advance(1);
-        Ok(List {
-            signals: measure(ranker, &query, &ranker.profiles(&terms))?,
-            synonyms: terms.iter().map(|term| synonyms.contains(term)).collect(),
-            weights: (0..terms.len()).map(weight).collect(),
-            teaches: cases[at].1,
-        })
+    ranker.map_blocks(&cases.iter().map(|(case, _)| &case.query).collect::<Vec<_>>(), |first, queries| {
+        let pools = ranker.retrieve(&queries, pool).into_iter().zip(first..);
+        let (terms, weights): (Vec<_>, Vec<_>) =
+            pools.map(|(pool, at)| sample(&pool, &cases[at].0, seed ^ at as u64)).unzip();
+        let signals = ranker.measure(&Vec::from_iter(&queries), &terms, stage)?.split(terms.iter().map(Vec::len));
+        progress.advance(queries.len());
+        let all = signals.into_iter().zip(terms).zip(weights).zip(&cases[first..]);
+        Ok(all
+            .map(|(((signals, terms), weights), (case, teaches))| List {
+                synonyms: terms.iter().map(|term| case.synonyms.contains(term)).collect(),
+                teaches: *teaches,
+                signals,
+                weights,
+            })
+            .collect())
     })
+}
+
+/// The part of a pool that is learned from, and how many of the pool each stands for.
+fn sample(pool: &[u32], case: &Case, seed: u64) -> (Vec<u32>, Vec<f32>) {
+    let (synonyms, others): (Vec<u32>, Vec<u32>) = pool.iter().partition(|term| case.synonyms.contains(term));
+    let (hard, easy) =
+        others.split_at(others.len().min((HARD_NEGATIVES + 4).saturating_sub(synonyms.len()).max(HARD_NEGATIVES / 2)));
+    let drawn = Rng::with_seed(seed).choose_multiple(easy.iter().copied(), HARD_NEGATIVES / 2);
+    let terms = [&synonyms[..synonyms.len().min(HARD_NEGATIVES / 2 + 4)], hard, &drawn].concat();
+    let weight = |place| if place < terms.len() - drawn.len() { 1.0 } else { easy.len() as f32 / drawn.len() as f32 };
+    let weights = (0..terms.len()).map(weight).collect();
+    (terms, weights)
 }
 
 /// Links held-out names to a KB that lacks them, and that lacks the whole concept of some.
@@ -130,13 +142,13 @@ pub fn fit_link_fusion(
     queries.extend((0..held_out / 6).filter_map(|_| mistyped_name(&kb, random)));
     let calibrating = queries.len();
     queries.extend((0..held_out / 2).filter_map(|_| qualified_name(&kb, random)));
-    let linker = Linker::new(kb.clone(), LinkIndex::new(&kb, &ranker.models.encoder)?, ranker);
-    let found = linker.candidates(ranker, &queries.iter().map(|(name, _)| name).collect::<Vec<_>>(), 0)?;
-    let lists = found.into_iter().zip(&queries).enumerate().map(|(at, (candidates, &(_, right)))| List {
+    let linker = Linker { index: LinkIndex::new(&kb, &ranker.models.encoder)?, kb };
+    let found = linker.candidates(ranker, &queries.iter().map(|(name, _)| name).collect::<Vec<_>>())?;
+    let lists = found.into_iter().zip(&queries).enumerate().map(|(at, ((concepts, signals), &(_, right)))| List {
         teaches: if at < calibrating { Teaches::Calibration } else { Teaches::Order },
-        synonyms: candidates.concepts.iter().map(|&(concept, _)| Some(concept) == right).collect(),
-        weights: vec![1.0; candidates.concepts.len()],
-        signals: candidates.signals,
+        synonyms: concepts.iter().map(|&(concept, _)| Some(concept) == right).collect(),
+        weights: vec![1.0; concepts.len()],
+        signals,
     });
     fit(&mut ranker.models.link_fusion, fresh, lists.collect(), LINKING, random, progress)
 }

@@ -7,7 +7,7 @@ use super::Material;
 use super::curriculum::{Curriculum, NAMES_WEIGHED};
 use crate::graph::Sparse;
 use crate::io::Progress;
-use crate::math::{Matrix, Vectors};
+use crate::math::{Effort, Quantised, Space, Vectors};
 use crate::model::{
     Device, EncoderLearner, Lessons, Matcher, PredictorLearner, Pretrained, Targets, edits, encoder, mine_examples,
 };
@@ -22,7 +22,7 @@ const MOST_PRETRAINED_TEXTS: usize = 300_000;
 pub struct Teacher {
     /// Places in the curriculum's texts. The graph's terms come first.
     texts: Vec<u32>,
-    vectors: Matrix,
+    vectors: Quantised,
 }
 
 impl Teacher {
@@ -52,7 +52,10 @@ impl Teacher {
             room
         });
         let strings: Vec<String> = texts.iter().map(|&text| lessons.texts[text as usize].clone()).collect();
-        Ok(Self { vectors: model.adapt(&Lessons { texts: &strings, groups }, random, progress)?, texts })
+        Ok(Self {
+            vectors: Quantised::new(&model.adapt(&Lessons { texts: &strings, groups }, random, progress)?),
+            texts,
+        })
     }
 }
 
@@ -62,7 +65,7 @@ pub struct School<'a> {
     curriculum: &'a Curriculum,
     teacher: Option<Teacher>,
     ppmi: Sparse,
-    features: Matrix,
+    features: Quantised,
     encoder: EncoderLearner,
     predictor: PredictorLearner,
     device: Device,
@@ -78,7 +81,7 @@ impl<'a> School<'a> {
         device: &Device,
         mut random: Rng,
     ) -> Self {
-        let features = material.observed.features.to_matrix().normalised();
+        let features = material.observed.features.normalised();
         let start = material.start.map(|start| &start.encoder);
         Self {
             ppmi: material.observed.chance.weigh(&material.graph.edges),
@@ -119,7 +122,8 @@ impl<'a> School<'a> {
         progress: &dyn Progress,
     ) -> Result<Ranker> {
         let Material { graph, observed, start, budget, .. } = self.material;
-        let terms: Vec<u32> = (0..graph.terms.len() as u32).collect();
+        // The second phase has many small steps, and most of their work is on strings.
+        let (terms, cpu) = (Vec::from_iter(0..graph.terms.len() as u32), Device::cpu());
         let of_graph = Targets { texts: &terms, vectors: &self.features, weight: 0.3, batch: 256 };
         let of_teacher = self.teacher.as_ref().map(|teacher| Targets {
             texts: &teacher.texts,
@@ -136,16 +140,17 @@ impl<'a> School<'a> {
         progress.start("encoder warm-up", warm_up);
         self.encoder.train(lessons, &[], &targets, warm_up, vigour, progress)?;
         progress.start("near misses", 0);
-        let mut examples = mine_examples(lessons, &self.encoder.freeze(i8::MAX), &mut self.random)?;
+        let mut examples = mine_examples(lessons, &self.encoder.freeze(i8::MAX).on(&cpu), &mut self.random)?;
         let place = |text| self.curriculum.place(text);
         examples.extend(self.material.rejected.iter().filter_map(|[a, b]| Some(([place(a)?, place(b)?], false))));
         progress.start("encoder", steps - warm_up);
         self.encoder.train(lessons, &examples, &targets, steps - warm_up, vigour, progress)?;
         let encoder = self.encoder.freeze(budget.top_level);
 
-        let vectors = encoder.encode(&lessons.texts[..terms.len()])?;
+        progress.start("term vectors", 0);
+        let index = Index::new(&graph.terms, observed, &encoder)?;
         self.predictor.train(
-            &vectors,
+            &index.vectors.vectors,
             &self.ppmi,
             observed.chance.noise(),
             if earlier.is_some() { 4 } else { 12 },
@@ -153,7 +158,7 @@ impl<'a> School<'a> {
         )?;
         let edits = edits::train(
             lessons.texts,
-            examples,
+            &examples,
             start.map(|start| &start.edits),
             budget.edit_features,
             &self.device,
@@ -172,26 +177,37 @@ impl<'a> School<'a> {
                     start.link_fusion.clone(),
                 ]
             }
-            (None, None) => Models::untrained_fusions(&self.device, &mut self.random),
+            (None, None) => Models::untrained_fusions(&cpu, &mut self.random),
         };
         let taught = lessons.groups.iter().filter(|group| group.names.len() > 1).flat_map(|group| &group.names);
         let models = Models {
             pretrained: self.material.pretrained.clone(),
-            predictor: self.predictor.freeze(budget.top_level),
-            matcher: earlier.map_or_else(|| Matcher::new(self.features.width(), &self.device), |models| models.matcher),
+            predictor: self.predictor.freeze(budget.top_level).on(&cpu),
+            matcher: earlier.map_or_else(|| Matcher::new(self.features.width(), &cpu), |models| models.matcher),
             seen: SeenNames::new(
                 start.map(|start| &start.seen),
                 taught.map(|&name| lessons.texts[name as usize].as_str()),
             ),
-            encoder,
-            edits,
+            encoder: encoder.on(&cpu),
+            edits: edits.on(&cpu),
             draft_fusion,
             fusion,
             link_fusion,
         };
-        let pretrained = self.teacher.as_ref().map(|teacher| teacher.vectors.gather(&terms));
-        let (index, associations) =
-            Index::build(&graph.terms, observed, &models, pretrained, self.material.contexts, &self.device, progress)?;
-        Ok(Ranker::new(graph.terms.clone(), observed.clone(), &models, associations, index, &self.device))
+        let of_terms = |teacher: &Teacher| {
+            Quantised::from_fn(terms.len(), teacher.vectors.width(), |term| teacher.vectors.vector(term))
+        };
+        let pretrained = self.teacher.as_ref().map(of_terms).map(Space::new);
+        let associations = index.associate(&models, pretrained, self.material.contexts, progress)?;
+        let index = index.with_contexts(&associations.contexts);
+        Ok(Ranker {
+            terms: graph.terms.clone(),
+            observed: observed.clone(),
+            models,
+            associations,
+            index,
+            device: cpu,
+            effort: Effort::Bulk,
+        })
     }
 }

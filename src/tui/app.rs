@@ -290,6 +290,7 @@ impl App {
                 self.caution(&cautions);
                 self.release(Some(Notice::Problem(format!("not saved yet: {cautions}"))));
             }
+            Reply::Warned(warning) => self.notice = Some(Notice::Problem(warning)),
             Reply::Refused(cause) => self.release(Some(Notice::Problem(cause))),
         }
     }

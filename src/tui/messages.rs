@@ -82,6 +82,8 @@ pub enum Reply {
     Cautioned(String),
     /// Nothing was done, for this reason.
     Refused(String),
+    /// Something that no request asked about.
+    Warned(String),
 }
 
 /// How a query and its results stand with the KB and the decisions.

@@ -22,6 +22,7 @@ const COMPLETIONS: usize = 8;
 const CONCEPTS: usize = 12;
 const PAGE: usize = 80;
 const NEIGHBOURS: usize = 60;
+const REBUILT: &str = "the project was rebuilt: restart to use it. Your decisions are kept";
 
 struct Worker {
     project: Project,
@@ -100,7 +101,7 @@ fn reply(outbox: &Sender<Message>, reply: Reply) {
 
 impl Worker {
     fn serve(mut self, inbox: &Receiver<Request>, outbox: &Sender<Message>) -> Result<()> {
-        let mut waiting = VecDeque::new();
+        let (mut waiting, mut warned) = (VecDeque::new(), Vec::new());
         while let Some(request) = waiting.pop_front().or_else(|| inbox.recv().ok()) {
             waiting.extend(inbox.try_iter());
             let is_outdated = waiting.iter().any(|later| discriminant(later) == discriminant(&request));
@@ -126,7 +127,16 @@ impl Worker {
                 Request::Save(save, look) => self.save(save, look)?,
                 Request::Export(options, path) => self.export(&options, &path).map_or_else(refused, Reply::Exported),
             };
+            // After a verdict, a warning would hide its confirmation.
+            let may_warn = matches!(answer, Reply::Found(_) | Reply::Seen(_));
             reply(outbox, answer);
+            let warnings = may_warn.then(|| [self.engine.failure(), self.project.is_rebuilt().then_some(REBUILT)]);
+            if let Some(warning) =
+                warnings.into_iter().flatten().flatten().map(str::to_owned).find(|warning| !warned.contains(warning))
+            {
+                warned.push(warning.clone());
+                reply(outbox, Reply::Warned(warning));
+            }
         }
         Ok(())
     }

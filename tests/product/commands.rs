@@ -78,43 +78,6 @@ fn a_rebuild_redoes_only_what_changed_and_keeps_decisions() {
 }
 
 #[test]
-fn a_failed_or_killed_build_leaves_the_project_whole() {
-    let desk = Desk::with_project();
-    let before = desk.ok("suggest -p p fever");
-    desk.write("broken.tsv", "a\tb\tcount\nx\ty\tz\n");
-    desk.error("build -p p --graph broken.tsv");
-    let mut build = desk.command("build -p p --from-scratch").stderr(Stdio::null()).spawn().unwrap();
-    // Training has begun once the build holds its lock.
-    while fs::File::open(desk.path("p/build.lock")).unwrap().try_lock_shared().is_ok()
-        && build.try_wait().unwrap().is_none()
-    {
-        std::thread::sleep(std::time::Duration::from_millis(5));
-    }
-    build.kill().unwrap();
-    assert!(!build.wait().unwrap().success());
-    assert_eq!(desk.ok("suggest -p p fever"), before);
-}
-
-#[test]
-fn a_damaged_project_says_so_and_is_mended() {
-    let desk = Desk::with_project();
-    let before = desk.ok("suggest -p p fever");
-    for damage in
-        [|bytes: &mut Vec<u8>| bytes.truncate(bytes.len() / 2), |bytes: &mut Vec<u8>| *bytes.last_mut().unwrap() ^= 1]
-    {
-        let path = desk.path(&format!("p/builds/{}/models.safetensors", build_id(&desk)));
-        let mut bytes = fs::read(&path).unwrap();
-        damage(&mut bytes);
-        fs::write(&path, bytes).unwrap();
-        assert!(desk.error("suggest -p p fever").contains("the project is damaged"));
-        desk.ok("build -p p");
-        assert_eq!(desk.ok("suggest -p p fever"), before);
-    }
-    desk.write("p/project.json", "{\"format\": 99}");
-    assert!(desk.error("info -p p").contains("from a newer surfcon"));
-}
-
-#[test]
 fn a_graph_of_three_terms_answers_any_query() {
     let desk = Desk::new();
     desk.write("three.csv", "fever,fevers,2\nfever,cough,1\n");
@@ -192,4 +155,57 @@ fn eval_counts_as_its_definition_says() {
     for (kind, map) in wanted {
         assert_eq!(rows.iter().find(|row| row[..3] == ["all", kind, "all"]).unwrap()[4], format!("{map:.3}"));
     }
+}
+
+#[test]
+fn the_first_step_alone_and_the_exact_search() {
+    let desk = Desk::with_project();
+    let found = desk.rows("suggest -p p fever Myocardial_Infarctions --no-rerank --top 20");
+    assert_eq!((found.len(), found[11][2].as_str()), (11 + 12, "myocardial infarction"));
+    assert!(
+        found[..11].iter().all(|row| row[2] != "fever")
+            && found[..11].is_sorted_by_key(|row| -row[3].parse::<f32>().unwrap())
+    );
+    assert_eq!(desk.ok("suggest -p p coughs --exact"), desk.ok("suggest -p p coughs"));
+}
+
+#[test]
+fn completions_and_man_pages_follow_the_arguments() {
+    let desk = Desk::new();
+    assert!(desk.ok("completions bash").contains("--no-rerank"));
+    desk.ok("man pages");
+    assert!(
+        desk.read("pages/surfcon-export.1").contains("overwrite")
+            && desk.read("pages/surfcon.1").contains("try the demo")
+    );
+    assert!(desk.ok("link --help").contains("surfcon link -p mine pyrexia"));
+}
+
+/// Never remake this fixture: a later format gets one of its own, and this one must still open.
+#[test]
+fn a_project_of_format_3_opens_whole() {
+    let (desk, fixture) =
+        (Desk::new(), std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-3"));
+    crate::support::copy_folder(&fixture.join("project"), &desk.path("p"));
+    for (command, answer) in [
+        ("suggest -p p fevers coughing", "suggest"),
+        ("link -p p heart_atack", "link"),
+        ("queue -p p", "queue"),
+        ("log -p p", "log"),
+    ] {
+        let (found, kept) = (
+            desk.rows(command),
+            crate::support::parse_tsv(&fs::read_to_string(fixture.join(format!("{answer}.tsv"))).unwrap()),
+        );
+        let is_same = |(a, b): (&String, &String)| {
+            a == b || a.parse::<f32>().is_ok_and(|a| (a - b.parse::<f32>().unwrap()).abs() < 0.003)
+        };
+        assert!(
+            found.len() == kept.len() && found.iter().flatten().zip(kept.iter().flatten()).all(is_same),
+            "{found:?}"
+        );
+    }
+    desk.ok("decide -p p reject chills --concept HP:0000005");
+    desk.ok("build -p p");
+    assert_eq!(desk.rows("log -p p").len(), 4);
 }

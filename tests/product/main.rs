@@ -4,12 +4,18 @@ mod commands;
 mod curation;
 mod encoders;
 mod exports;
+#[cfg(unix)]
+mod faults;
 mod formats;
+#[cfg(unix)]
+mod limits;
 mod privacy;
 mod queue;
 mod ranking;
 mod readers;
 mod screen;
+#[cfg(unix)]
+mod spark;
 mod support;
 mod teams;
 #[cfg(unix)]

@@ -149,3 +149,12 @@ fn a_new_corpus_is_not_public_because_the_last_one_was() {
     desk.write("note.txt", "Fever and cough.");
     assert!(desk.error("build -p p --corpus note.txt").contains("no patient ids"));
 }
+
+#[test]
+fn a_notes_number_is_never_cited_as_a_pmid() {
+    let source = |id: &str| surfcon::count::Example { document: id.to_owned(), parts: Default::default() }.source();
+    assert_eq!(
+        ["1234567", "PMID:12", "PMC12"].map(source),
+        [None, Some("PMID:12".to_owned()), Some("PMCID:PMC12".to_owned())]
+    );
+}

@@ -165,7 +165,7 @@ fn bad_input_names_file_line_and_cause() {
         ("--graph", "a,b,count\nx,y,1\n\"x,z,1\ny,z,2\n", "bad:3: a quote opens here"),
         ("--graph", "a,b,count\n1,2,3\n", "give the file that lists the terms with --terms"),
         ("--graph", "ELF\0\0", "bad:1: the line holds bytes that are not text"),
-        ("--graph", "PK\x03\x04\0\0", "bad: it is a zip archive, but no xlsx workbook"),
+        ("--graph", "PK\x03\x04\0\0", "bad: it is a damaged zip archive"),
         ("--graph", &long_term, "bad:2: an end of the edge: the term has 2001 characters"),
         ("--graph", &long_line, "line 2 is longer than the limit"),
         ("--terms terms --graph", "1\t2\t1\n1\t3\t1\n", "bad:2: the id `3` is not in the terms file"),

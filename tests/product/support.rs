@@ -162,10 +162,7 @@ impl Desk {
 
     /// The message of a command that fails as it should.
     pub fn error(&self, arguments: &str) -> String {
-        let output = self.run(arguments);
-        let message = String::from_utf8(output.stderr).unwrap();
-        assert_eq!(output.status.code(), Some(2), "{arguments}: {message}");
-        message
+        refusal(&mut self.command(arguments))
     }
 }
 
@@ -178,7 +175,7 @@ pub fn parse_tsv(text: &str) -> Vec<Vec<String>> {
 /// CI sets `SURFCON_REQUIRE_ADAPTER`, and then nothing is skipped.
 pub fn adapter(test: &str) -> Option<Device> {
     use std::io::Write;
-    let device = Device::select(surfcon::model::DeviceChoice::Gpu);
+    let device = Device::for_queries(surfcon::model::DeviceChoice::Gpu);
     if let Err(error) = &device {
         assert!(std::env::var_os("SURFCON_REQUIRE_ADAPTER").is_none(), "{error}");
         _ = writeln!(std::io::stderr(), "SKIPPED {test}: {error}");
@@ -195,4 +192,37 @@ pub fn shared_data(test: &str, folder: &str) -> Option<PathBuf> {
         _ = writeln!(std::io::stderr(), "SKIPPED {test}: {} is not there", path.display());
     }
     path.exists().then_some(path)
+}
+
+pub fn copy_folder(from: &Path, to: &Path) {
+    for entry in walkdir::WalkDir::new(from).into_iter().map(Result::unwrap) {
+        let copy = to.join(entry.path().strip_prefix(from).unwrap());
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(copy).unwrap()
+        } else {
+            fs::copy(entry.path(), copy).map(drop).unwrap()
+        }
+    }
+}
+
+/// The message of a command that fails as it should.
+pub fn refusal(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(2), "{command:?}: {message}");
+    message
+}
+
+/// Runs the command after the shell has set these limits.
+pub fn limited(command: &Command, limits: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell
+        .arg("-c")
+        .arg(format!("trap '' XFSZ; {limits}; exec \"$0\" \"$@\""))
+        .arg(command.get_program())
+        .args(command.get_args());
+    shell
+        .current_dir(command.get_current_dir().unwrap())
+        .envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell
 }

@@ -323,7 +323,7 @@ pub fn abstracts() -> String {
         "Pneumonia and renal failures were seen with asthma and diabetes.",
     ];
     (0..48)
-        .map(|at| format!("{{\"id\": {}, \"text\": \"Of {at} cases. {}\"}}\n", 100_000 + at, texts[at % 4]))
+        .map(|at| format!("{{\"pmid\": {}, \"text\": \"Of {at} cases. {}\"}}\n", 100_000 + at, texts[at % 4]))
         .collect()
 }
 

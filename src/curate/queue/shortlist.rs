@@ -9,7 +9,7 @@ use crate::io::{Array, Progress, Rows, Strings};
 use crate::kb::Kb;
 use crate::rank::{Linker, Ranker};
 use crate::stored_fields;
-use crate::text::{Variant, plain};
+use crate::text::{Variant, levenshtein, plain};
 
 const CONCEPTS: usize = 4;
 /// A less likely concept is kept only if it is the term's best.
@@ -80,7 +80,7 @@ impl Shortlist {
             .collect()
         };
         Ok(Self {
-            kin: Sparse::from_rows(texts.par_iter().map(kin_of).collect()),
+            kin: Sparse::from_rows(texts.par_iter().map(kin_of).collect::<Vec<_>>()),
             counts: terms.iter().map(|&(_, count)| count).collect(),
             leads: leads.into_iter().collect(),
             texts: texts.into_iter().collect(),
@@ -105,7 +105,12 @@ pub fn resemblance(term: &str, kb: &Kb, concept: u32) -> f32 {
     let alike = kb.names_of(concept).map(|name| plain(kb.name(name))).map(|name| {
         let cut = |text: &str| text.floor_char_boundary(MOST_BYTES);
         let is_same = sorted_words(&own) == sorted_words(&name) || Variant::of(&own, &name).is_some();
-        if is_same { 1.0 } else { strsim::normalized_levenshtein(&own[..cut(&own)], &name[..cut(&name)]) as f32 }
+        let (a, b) = (&own[..cut(&own)], &name[..cut(&name)]);
+        if is_same {
+            1.0
+        } else {
+            1.0 - levenshtein(a, b) as f32 / a.chars().count().max(b.chars().count()).max(1) as f32
+        }
     });
     alike.fold(0.0, f32::max)
 }

@@ -8,7 +8,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use burn::module::Module;
 use burn::tensor::Tensor;
 use fastrand::Rng;
 use rayon::prelude::*;
@@ -18,7 +17,7 @@ use tokenizers::{Tokenizer, TruncationParams};
 use self::bert::Bert;
 pub use self::checkpoint::FILES;
 use super::Device;
-use super::nn::{Blank, Mlp, Net, download, load_module, save_module, tensor, unit};
+use super::nn::{Mlp, Net, download, load_module, save_module, tensor, unit};
 use crate::io::{Array, ArrayReader, ArrayWriter, Progress, Silent, Stored};
 use crate::math::{Matrix, Vectors, add_scaled};
 
@@ -93,22 +92,9 @@ impl Input {
     }
 }
 
-/// A correction that is added to the transformer's vector. It starts as none.
-#[derive(Module, Debug)]
-struct Head {
-    mlp: Mlp,
-}
-
-impl Blank for Head {
-    fn blank() -> Self {
-        Self { mlp: Mlp::new(&[1; 3], &mut Rng::with_seed(0)) }
-    }
-}
-
-impl Head {
-    fn forward(&self, vectors: Tensor<2>) -> Tensor<2> {
-        unit(self.mlp.forward(vectors.clone() * 10.0) * 0.1 + vectors)
-    }
+/// Adds the head's correction, which starts as none, to the transformer's vectors.
+fn corrected(head: &Mlp, vectors: Tensor<2>) -> Tensor<2> {
+    unit(head.forward(vectors.clone() * 10.0) * 0.1 + vectors)
 }
 
 #[derive(Clone)]
@@ -116,7 +102,7 @@ pub struct Pretrained {
     shape: Shape,
     tokens: Tokens,
     bert: Net<Bert>,
-    head: Net<Head>,
+    head: Net<Mlp>,
 }
 
 impl Pretrained {
@@ -125,7 +111,7 @@ impl Pretrained {
         let (shape, tokens, bert) =
             checkpoint::read(folder).with_context(|| format!("cannot load the encoder in {}", folder.display()))?;
         let width = tokens.words.width();
-        let head = Head { mlp: Mlp::silent(&[width, 1024, width], &mut Rng::with_seed(0)) };
+        let head = Mlp::silent(&[width, 1024, width], &mut Rng::with_seed(0));
         Ok(Self { shape, tokens, bert: Net::new(bert, device), head: Net::new(head, device) })
     }
 
@@ -141,10 +127,10 @@ impl Pretrained {
 
     fn apply_head(&self, vectors: &Matrix) -> Result<Matrix> {
         let width = vectors.width();
-        let block = |block: &[f32]| {
-            let own = self.head.upload(Matrix::new(width, block.to_vec()));
-            download(Tensor::cat(vec![self.head.module.forward(own.clone()), own], 1) * std::f32::consts::FRAC_1_SQRT_2)
+        let both = |head: &Mlp, own: Tensor<2>| {
+            Tensor::cat(vec![corrected(head, own.clone()), own], 1) * std::f32::consts::FRAC_1_SQRT_2
         };
+        let block = |block: &[f32]| self.head.run(Matrix::new(width, block.to_vec()), 2 * width, both);
         Ok(Matrix::stacked(
             2 * width,
             &vectors.values().par_chunks(1024 * width).map(block).collect::<Result<Vec<_>>>()?,
@@ -157,7 +143,7 @@ impl Pretrained {
         // Texts of one length go together, so that no work is spent on padding.
         let mut order: Vec<usize> = (0..ids.len()).collect();
         order.sort_by_key(|&text| ids[text].len());
-        let tokens = if self.bert.device.is_cpu() { 512 } else { 8192 };
+        let tokens = self.bert.device.rows_at_once();
         let blocks: Vec<_> = order
             .chunk_by(|&a, &b| ids[a].len() == ids[b].len())
             .flat_map(|same| same.chunks(tokens / ids[same[0]].len().max(1)))

@@ -5,11 +5,11 @@ use burn::tensor::Tensor;
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::{Input, Pretrained};
+use super::{Input, Pretrained, corrected};
 use crate::io::Progress;
 use crate::math::{Matrix, Vectors};
 use crate::model::lessons::{BATCH, Lessons, Pairing};
-use crate::model::nn::{Net, contrast, download, upload};
+use crate::model::nn::{Mlp, Net, contrast, download, upload};
 use crate::model::trainer::Trainer;
 
 const FINE_EPOCHS: usize = 2;
@@ -30,7 +30,7 @@ impl Pretrained {
         let steps = HEAD_EPOCHS * pairs / (2 * BATCH);
         progress.start("encoder head", steps);
         let device = self.head.device.clone();
-        let embed = |head: &super::Head, texts: &[u32]| head.forward(upload(vectors.gather(texts), &device).autodiff());
+        let embed = |head: &Mlp, texts: &[u32]| corrected(head, upload(vectors.gather(texts), &device).autodiff());
         let trainer = Trainer::new(&self.head, 1.5e-3, 0.01, steps)?;
         self.head = contrast_names(
             trainer,

@@ -1,45 +1,8 @@
-//! Finding like vectors: exactly for queries, and roughly for picking hard training examples.
+//! Rough groups of like vectors, from which hard training examples are picked.
 
-use anyhow::Result;
-use burn::tensor::Tensor;
 use fastrand::Rng;
 
-use super::Device;
-use super::nn::{download, upload};
-use crate::math::{Matrix, Vectors, add_scaled, dot};
-
-/// Keeps a block well under the 128 MiB that every wgpu adapter allows a tensor.
-const BLOCK_VALUES: usize = 1 << 23;
-
-/// Vectors held on a device, to be multiplied with queries.
-pub struct Scan {
-    blocks: Vec<Tensor<2>>,
-    device: Device,
-}
-
-impl Scan {
-    pub fn new(vectors: &Matrix, device: &Device) -> Self {
-        let width = vectors.width();
-        let blocks = vectors.values().chunks(BLOCK_VALUES / width * width);
-        Self {
-            blocks: blocks.map(|block| upload(Matrix::new(width, block.to_vec()), device).t()).collect(),
-            device: device.clone(),
-        }
-    }
-
-    /// For each query, its dot product with every vector.
-    pub fn scores(&self, queries: Matrix) -> Result<Vec<Vec<f32>>> {
-        let mut scores = vec![Vec::new(); queries.rows()];
-        if !scores.is_empty() {
-            let queries = upload(queries, &self.device);
-            for block in &self.blocks {
-                let part = download(queries.clone().matmul(block.clone()))?;
-                scores.iter_mut().zip(part.iter()).for_each(|(all, part)| all.extend_from_slice(part));
-            }
-        }
-        Ok(scores)
-    }
-}
+use crate::math::{Matrix, add_scaled, dot};
 
 /// Parts the rows into groups of like vectors, of at most `size`, by halving along the main direction of spread.
 pub fn neighbourhoods(vectors: &Matrix, size: usize, random: &mut Rng) -> Vec<Vec<u32>> {

@@ -1,4 +1,4 @@
-//! Times the UI and the library on a project: `cargo bench --bench latency -- [PROJECT]`. With none, the demo.
+//! Types and decides in the UI, with its real workers, and draws every frame.
 
 use std::time::{Duration, Instant};
 
@@ -7,15 +7,14 @@ use crossterm::event::{Event, KeyCode};
 use ratatui::backend::CrosstermBackend;
 use ratatui::layout::Rect;
 use ratatui::{Terminal, TerminalOptions, Viewport};
-use surfcon::model::{Device, DeviceChoice};
+use surfcon::model::DeviceChoice;
 use surfcon::project::Project;
 use surfcon::tui::{Opening, Session};
 
 /// Terms that are typed, letter by letter. Each prefix is a query, most of them outside the graph.
 const TYPED: usize = 100;
 
-fn main() -> Result<()> {
-    let folder = std::env::args().skip(1).find(|argument| !argument.starts_with("--"));
+pub fn time(folder: Option<&str>) -> Result<()> {
     let (started, scratch) = (Instant::now(), tempfile::tempdir()?);
     let project =
         folder.map_or_else(Project::demo, |folder| Project::open(folder.as_ref()))?.with_decisions_in(scratch.path());
@@ -72,15 +71,6 @@ fn main() -> Result<()> {
     println!("start to the queue, with its Why pane: {:.0?}", started.elapsed());
     let verdicts = "aara".chars().cycle().take(10 * TYPED).map(|key| press(KeyCode::Char(key)));
     report("queue decision saved, learned from and drawn", verdicts.collect::<Result<_>>()?);
-
-    let engine = project.engine(&Device::cpu())?;
-    engine.link(&terms[..1], 1)?;
-    let rate = |job: &dyn Fn() -> Result<()>| {
-        let started = Instant::now();
-        job().map(|()| terms.len() as f32 / started.elapsed().as_secs_f32())
-    };
-    println!("library suggest, top 10: {:.0} queries/s", rate(&|| engine.suggest(&terms, 10).map(drop))?);
-    println!("library link, top 10: {:.0} queries/s", rate(&|| engine.link(&terms, 10).map(drop))?);
     Ok(())
 }
 
