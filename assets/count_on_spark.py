@@ -20,6 +20,7 @@ from pyspark.sql import functions as sql
 
 FINDS = [f"find{place}" for place in range(10)]
 COUNTS = ["windows", "patients", "mentions"]
+TABBED = r"ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t'"
 
 
 class Cluster:
@@ -40,7 +41,8 @@ class Cluster:
         command = f"RAYON_NUM_THREADS={threads} {shlex.join([self.binary, 'count-part', stage, self.sent_plan])}"
         literal = command.replace("\\", "\\\\").replace("'", "\\'")
         lines.createOrReplaceTempView(f"before_{stage}")
-        return self.spark.sql(f"SELECT TRANSFORM (line) USING '{literal}' AS ({columns}) FROM before_{stage}")
+        query = f"SELECT TRANSFORM (line) USING '{literal}' AS ({columns}) {TABBED} FROM before_{stage}"
+        return self.spark.sql(query)
 
     def sums(self, notes: DataFrame, stage: str, numbers: list[str]) -> DataFrame:
         parts = self.pipe(notes, stage, ", ".join(["key STRING"] + [f"{name} BIGINT" for name in numbers]))

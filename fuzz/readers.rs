@@ -11,8 +11,6 @@ mod graph;
 mod io;
 #[path = "../src/kb/mod.rs"]
 mod kb;
-#[path = "../src/math/mod.rs"]
-mod math;
 #[path = "../src/text/mod.rs"]
 mod text;
 
@@ -26,6 +24,13 @@ mod curate {
     mod store;
 
     pub use {checks::*, decision::*, ledger::*, sheet::*, store::*};
+}
+
+#[path = "../src/math"]
+mod math {
+    mod vectors;
+
+    pub use vectors::*;
 }
 
 #[path = "../src/rank"]

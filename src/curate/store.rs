@@ -54,7 +54,7 @@ impl Store {
         let read = || -> Result<_> {
             let mut select = self
                 .connection
-                .prepare("SELECT * FROM decisions WHERE batch NOT IN (SELECT batch FROM undos) ORDER BY position")?;
+                .prepare("SELECT * FROM decisions WHERE batch NOT IN (SELECT undos.batch FROM undos) ORDER BY position")?;
             select.query_and_then([], decision)?.collect()
         };
         read().map_err(|error| database::damaged(&self.path, error))

@@ -85,13 +85,14 @@ impl Ranker {
     }
 }
 
-/// Blocks have at most `most` items, and fewer where that keeps every core busy.
+/// Blocks have at most `most` items, and a short list still has some for each core. Their size does not follow
+/// the number of cores, since it affects the last bits of a score.
 fn in_blocks<S: Sync, A: Send>(
     items: &[S],
     most: usize,
     answer: impl Fn(usize, &[S]) -> Result<Vec<A>> + Sync,
 ) -> Result<Vec<A>> {
-    let size = items.len().div_ceil(rayon::current_num_threads()).clamp(1, most);
+    let size = items.len().div_ceil(16).clamp(8, most);
     let blocks = items.par_chunks(size).with_max_len(1).enumerate().map(|(block, items)| answer(block * size, items));
     Ok(blocks.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }

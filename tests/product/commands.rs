@@ -161,10 +161,10 @@ fn eval_counts_as_its_definition_says() {
 fn the_first_step_alone_and_the_exact_search() {
     let desk = Desk::with_project();
     let found = desk.rows("suggest -p p fever Myocardial_Infarctions --no-rerank --top 20");
-    assert_eq!((found.len(), found[11][2].as_str()), (11 + 12, "myocardial infarction"));
+    assert_eq!((found.len(), found[12][2].as_str()), (12 + 13, "myocardial infarction"));
     assert!(
-        found[..11].iter().all(|row| row[2] != "fever")
-            && found[..11].is_sorted_by_key(|row| -row[3].parse::<f32>().unwrap())
+        found[..12].iter().all(|row| row[2] != "fever")
+            && found[..12].is_sorted_by_key(|row| -row[3].parse::<f32>().unwrap())
     );
     assert_eq!(desk.ok("suggest -p p coughs --exact"), desk.ok("suggest -p p coughs"));
 }

@@ -32,7 +32,7 @@ fn one_synonym_changes_an_unsorted_obo_file_by_one_line() {
     desk.write("merged.obo", &written);
     let (again, message) = desk.verbatim("export -p p --to obo|--base|merged.obo");
     assert!(again == written && message.contains("the base file already has: Pyrexia"));
-    assert!(desk.error("export -p p --to obo --base merged.obo -o merged.obo").contains("is an input"));
+    assert!(desk.error("export -p p --to obo --base merged.obo -o merged.obo --overwrite").contains("is an input"));
 
     assert!(desk.error("decide -p p accept fevr --concept HP:0000002 --type misspelling").contains("does not declare"));
     desk.ok("decide -p p accept fevr --concept HP:0000002 --type misspelling --new-type");

@@ -59,7 +59,7 @@ fn explain_equals_suggest_and_its_shares_add_up() {
             );
             for contexts in [&why.query_contexts, &why.candidate_contexts] {
                 assert!(
-                    contexts.len() == 50
+                    contexts.len() == 20
                         && (contexts.iter().map(|context| context.attention).sum::<f32>() - 1.0).abs() < 1e-4
                 );
             }
