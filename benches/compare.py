@@ -21,8 +21,10 @@ import tempfile
 import time
 import timeit
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +57,12 @@ class Run:
 
 
 def run(*command: object) -> Run:
+    # A process starts with its parent's peak memory, so each gets a fresh, small parent.
+    with ProcessPoolExecutor(1, get_context("spawn")) as parent:
+        return parent.submit(measure, command).result()
+
+
+def measure(command: tuple[object, ...]) -> Run:
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as messages:
         started = time.time()
         process = subprocess.Popen([str(word) for word in command], stdout=out, stderr=messages)
@@ -76,7 +84,7 @@ def rows(path: Path) -> list[dict[str, str]]:
 def show(work: str, ours: float, theirs: float, unit: str, *runs: Run) -> None:
     ratio = theirs / ours if unit == "s" else ours / theirs
     memory = " and ".join(f"{one.gigabytes:.2f}" for one in runs)
-    print(f"{work}: {ours:,.5g} {unit} against {theirs:,.5g}: {ratio:.2f}x; peak {memory} GB", flush=True)
+    print(f"{work}: {ours:,.6g} {unit} against {theirs:,.6g}: {ratio:.2f}x; peak {memory} GB", flush=True)
 
 
 def limits() -> tuple[float, float]:

@@ -45,7 +45,8 @@ use std::sync::LazyLock;
 
 use io::Silent;
 
-static READER: LazyLock<String> = LazyLock::new(|| std::env::var("READER").expect("READER names a folder of fuzz/seeds"));
+static READER: LazyLock<String> =
+    LazyLock::new(|| std::env::var("READER").expect("READER names a folder of fuzz/seeds"));
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| tempfile::tempdir().unwrap().keep());
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -62,7 +63,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         "corpus" => {
             let corpus = corpus::Corpus::new(&[path], &Default::default()).unwrap().with_dates(true);
             _ = corpus.read(&Silent, &mut |document| {
-                let mut spans = document.gold.iter().map(|gold| &gold.bytes).chain(document.tree.iter().map(|word| &word.bytes));
+                let mut spans =
+                    document.gold.iter().map(|gold| &gold.bytes).chain(document.tree.iter().map(|word| &word.bytes));
                 assert!(spans.all(|span| document.text.get(span.clone()).is_some()));
                 assert!(document.tree.iter().all(|word| word.head < document.tree.len()));
                 Ok(())

@@ -52,9 +52,9 @@ impl Store {
     /// Every decision that was not undone, oldest first.
     pub fn read(&self) -> Result<Vec<Decision>> {
         let read = || -> Result<_> {
-            let mut select = self
-                .connection
-                .prepare("SELECT * FROM decisions WHERE batch NOT IN (SELECT undos.batch FROM undos) ORDER BY position")?;
+            let mut select = self.connection.prepare(
+                "SELECT * FROM decisions WHERE batch NOT IN (SELECT undos.batch FROM undos) ORDER BY position",
+            )?;
             select.query_and_then([], decision)?.collect()
         };
         read().map_err(|error| database::damaged(&self.path, error))

@@ -74,6 +74,8 @@ pub type Edge = (u32, u32, f32);
 #[derive(Default)]
 struct Spellings {
     by_handle: FxHashMap<String, u32>,
+    /// The same for handles that are small numbers. It spares each end of an edge two misses of the cache.
+    by_number: Vec<Option<u32>>,
     terms: Vec<Term>,
     /// Whether edges name terms by id.
     by_id: bool,
@@ -190,13 +192,18 @@ impl Spellings {
     fn add(&mut self, handle: &str, term: Term) -> u32 {
         let at = self.terms.len() as u32;
         self.by_handle.insert(handle.to_owned(), at);
+        if let Some(number) = small_number(handle) {
+            self.by_number.resize(self.by_number.len().max(number + 1), None);
+            self.by_number[number] = Some(at);
+        }
         self.terms.push(term);
         at
     }
 
     fn resolve(&mut self, handle: &str) -> Result<u32> {
-        match self.by_handle.get(handle) {
-            Some(&term) => Ok(term),
+        let numbered = small_number(handle).and_then(|number| *self.by_number.get(number)?);
+        match numbered.or_else(|| self.by_handle.get(handle).copied()) {
+            Some(term) => Ok(term),
             None if self.by_id => {
                 let text = self
                     .vocabulary
@@ -207,6 +214,11 @@ impl Spellings {
             None => Ok(self.add(handle, Term::given(checked_term(handle).context("an end of the edge")?, 0.0))),
         }
     }
+}
+
+/// `007` and `+7` are other ids than `7`.
+fn small_number(handle: &str) -> Option<usize> {
+    handle.parse().ok().filter(|&number| number < 1 << 22 && !handle.starts_with(['0', '+']))
 }
 
 /// The distinct terms, and the one that each spelling became.

@@ -11,6 +11,8 @@ use memmap2::{Mmap, MmapMut};
 use safetensors::tensor::{Metadata, TensorView};
 use safetensors::{Dtype, SafeTensors};
 
+use super::atomic::replace_atomically;
+
 /// A number that can be stored.
 pub trait Element: Pod + Send + Sync {
     const DTYPE: Dtype;
@@ -196,11 +198,20 @@ impl ArrayWriter {
         self.0.push(Entry { name: name.to_owned(), dtype: T::DTYPE, shape, bytes: Box::new(values) });
     }
 
-    pub fn into_bytes(self) -> Result<Vec<u8>> {
+    fn views(&self) -> Result<Vec<(&str, TensorView<'_>)>> {
         let views = self.0.iter().map(|entry| {
-            Ok((&entry.name, TensorView::new(entry.dtype, entry.shape.clone(), (*entry.bytes).as_ref())?))
+            Ok((&*entry.name, TensorView::new(entry.dtype, entry.shape.clone(), (*entry.bytes).as_ref())?))
         });
-        Ok(safetensors::serialize(views.collect::<Result<Vec<_>>>()?, None)?)
+        views.collect()
+    }
+
+    pub fn into_bytes(self) -> Result<Vec<u8>> {
+        Ok(safetensors::serialize(self.views()?, None)?)
+    }
+
+    /// Makes no copy of the arrays in memory.
+    pub fn write(self, path: &Path) -> Result<()> {
+        replace_atomically(path, |draft| Ok(safetensors::serialize_to_file(self.views()?, None, draft)?))
     }
 }
 

@@ -7,11 +7,25 @@ use xxhash_rust::xxh3::Xxh3;
 
 /// Replaces `path` with what `fill` writes, or leaves it as it was.
 pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let write = || -> Result<()> {
-        let mut draft = draft_beside(path)?;
-        let mut out = BufWriter::new(draft.as_file_mut());
+    replace_atomically(path, |draft| {
+        let mut out = BufWriter::new(File::options().write(true).open(draft)?);
         fill(&mut out)?;
-        out.into_inner().map_err(|error| error.into_error())?.sync_all()?;
+        Ok(out.flush()?)
+    })
+}
+
+/// Likewise for a library that takes a file's name, and may put a private file in its place.
+pub(super) fn replace_atomically(path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let write = || -> Result<()> {
+        let draft = draft_beside(path)?.into_temp_path();
+        let permissions = draft.metadata()?.permissions();
+        fill(&draft)?;
+        let file = File::options().write(true).open(&draft)?;
+        // Some network drives refuse any change of permissions.
+        if file.metadata()?.permissions() != permissions {
+            file.set_permissions(permissions)?;
+        }
+        file.sync_all()?;
         draft.persist(path)?;
         #[cfg(unix)]
         File::open(folder_of(path))?.sync_all()?;

@@ -5,6 +5,7 @@ use burn::module::Module;
 use burn::nn::Linear;
 use burn::tensor::Tensor;
 use fastrand::Rng;
+use rayon::prelude::*;
 
 use super::Device;
 use super::lessons::{BATCH, Example, Lessons, Pairing};
@@ -96,6 +97,22 @@ fn push_text(bags: &mut Bags, vocabulary: &Vocabulary, text: &str, mut keep: imp
     bags.push_mean(vocabulary.rows(words(text).into_iter().filter(|_| keep(0.2))));
 }
 
+/// The texts' bags, with some texts misspelled and some features dropped.
+fn noisy_bags(texts: &[&str], vocabulary: &Vocabulary, random: &mut Rng) -> Bags {
+    let tasks = Vec::from_iter(texts.chunks(128).map(|texts| (texts, random.fork())));
+    let parts = tasks.into_par_iter().map(|(texts, mut random)| {
+        let mut bags = Bags::default();
+        for &text in texts {
+            let slip = (random.f32() < TYPO_RATE).then(|| misspell(text, &mut random));
+            push_text(&mut bags, vocabulary, slip.as_deref().unwrap_or(text), |rate| random.f32() >= rate);
+        }
+        bags
+    });
+    let mut bags = Bags::default();
+    parts.collect::<Vec<_>>().into_iter().for_each(|part| bags.append(part));
+    bags
+}
+
 /// Vectors that some texts' encodings should be able to predict, such as the graph features of graph terms.
 pub struct Targets<'a> {
     /// Places in the lessons' texts, one for each row of `vectors`.
@@ -181,13 +198,8 @@ impl EncoderLearner {
                         .iter()
                         .zip(&drawn)
                         .flat_map(|(target, rows)| rows.iter().map(|&row| target.texts[row as usize]));
-                    let mut bags = Bags::default();
-                    for text in sides.chain(aimed).map(|text| &lessons.texts[text as usize]) {
-                        let slip = (random.f32() < TYPO_RATE).then(|| misspell(text, &mut random));
-                        push_text(&mut bags, &self.vocabulary, slip.as_ref().unwrap_or(text), |rate| {
-                            random.f32() >= rate
-                        });
-                    }
+                    let texts = Vec::from_iter(sides.chain(aimed).map(|text| &*lessons.texts[text as usize]));
+                    let bags = noisy_bags(&texts, &self.vocabulary, &mut random);
                     let pooled = upload(bags.pool(&self.table, 2), &device).autodiff().require_grad();
                     let sizes = [pairs.len(); 2].into_iter().chain(drawn.iter().map(Vec::len)).collect();
                     let parts = student.layer.forward(pooled.clone()).split_with_sizes(sizes, 0);

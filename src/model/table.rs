@@ -29,18 +29,31 @@ impl Bags {
         self.ends.push((self.rows.len(), 1.0 / (self.rows.len() - start).max(1) as f32));
     }
 
+    pub fn append(&mut self, other: Self) {
+        let start = self.rows.len();
+        self.rows.extend(other.rows);
+        self.ends.extend(other.ends.into_iter().map(|(end, weight)| (start + end, weight)));
+    }
+
+    fn get(&self, bag: usize) -> (&[u32], f32) {
+        let (start, (end, weight)) = (bag.checked_sub(1).map_or(0, |before| self.ends[before].0), self.ends[bag]);
+        (&self.rows[start..end], weight)
+    }
+
     fn iter(&self) -> impl Iterator<Item = (&[u32], f32)> + Clone {
-        let starts = [0].into_iter().chain(self.ends.iter().map(|&(end, _)| end));
-        starts.zip(&self.ends).map(|(start, &(end, weight))| (&self.rows[start..end], weight))
+        (0..self.ends.len()).map(|bag| self.get(bag))
     }
 
     /// The bags' vectors, `per_row` of them side by side in each row.
-    pub fn pool(&self, table: &impl Vectors, per_row: usize) -> Matrix {
-        let mut values = vec![0.0; self.ends.len() * table.width()];
-        for (sum, (rows, weight)) in values.chunks_mut(table.width()).zip(self.iter()) {
+    pub fn pool(&self, table: &(impl Vectors + Sync), per_row: usize) -> Matrix {
+        const NUMBERS_PER_TASK: usize = 1 << 15;
+        let width = table.width();
+        let mut values = vec![0.0; self.ends.len() * width];
+        values.par_chunks_mut(width).with_min_len(NUMBERS_PER_TASK / width).enumerate().for_each(|(bag, sum)| {
+            let (rows, weight) = self.get(bag);
             rows.iter().for_each(|&row| table.add_to(sum, row, weight));
-        }
-        Matrix::new(table.width() * per_row, values)
+        });
+        Matrix::new(width * per_row, values)
     }
 }
 
@@ -73,7 +86,7 @@ impl Table {
 
     /// Takes each batch's bags with the gradient of their pooled vectors.
     pub fn update(&mut self, batches: &[(Bags, Option<Matrix>)], rate: f32) {
-        const ROWS_PER_TASK: usize = 2048;
+        const ROWS_PER_TASK: usize = 256;
         let width = self.width;
         let with_gradient = batches.iter().filter_map(|(bags, gradient)| Some((bags, gradient.as_ref()?)));
         let bags: Vec<_> =

@@ -36,7 +36,7 @@ pub struct Trainer<M> {
 
 impl<M: Module + Sync> Trainer<M> {
     pub fn new(net: &Net<M>, rate: f32, decay: f32, steps: usize) -> Result<Self> {
-        let pool = || ThreadPoolBuilder::new().num_threads((rayon::current_num_threads() / 2).clamp(1, 4)).build();
+        let pool = || ThreadPoolBuilder::new().num_threads((rayon::current_num_threads() / 2).clamp(1, 8)).build();
         let optimiser = AdamWConfig::new().with_weight_decay(decay).with_epsilon(1e-8).init();
         let module = net.module.clone().train();
         Ok(Self { module, device: net.device.clone(), optimiser, rate, step: 0, steps, pools: [pool()?, pool()?] })

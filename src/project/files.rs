@@ -1,5 +1,7 @@
 //! The files of one build, each holding one [`Stored`] part.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -7,7 +9,9 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Manifest;
-use crate::io::{ArrayReader, Stored, to_bytes, write_atomically};
+use crate::io::{ArrayReader, ArrayWriter, Stored};
+
+const PIECE: usize = 1 << 20;
 
 pub const BUILDS: &str = "builds";
 pub const DECISIONS: &str = "decisions.sqlite";
@@ -37,15 +41,22 @@ pub fn path(project: &Path, manifest: &Manifest, part: &str) -> PathBuf {
 }
 
 pub fn write(project: &Path, manifest: &mut Manifest, part: &str, value: &impl Stored) -> Result<()> {
-    let bytes = to_bytes(part, value)?;
-    manifest.files.insert(part.to_owned(), checksum(&bytes));
-    write_atomically(&path(project, manifest, part), |out| Ok(out.write_all(&bytes)?))
+    let (path, mut arrays) = (path(project, manifest, part), ArrayWriter::default());
+    value.save(part, &mut arrays)?;
+    arrays.write(&path)?;
+    // Read back and not mapped, which would hold a large part in memory twice.
+    let (file, mut piece, mut hashes) = (File::open(&path)?, Vec::with_capacity(PIECE), Vec::new());
+    while (&file).take(PIECE as u64).read_to_end(&mut piece)? > 0 {
+        hashes.push(xxh3_64(&piece));
+        piece.clear();
+    }
+    manifest.files.insert(part.to_owned(), checksum(hashes));
+    Ok(())
 }
 
-/// The XXH3 of the XXH3s of each MiB, so that all cores can check a large part.
-fn checksum(bytes: &[u8]) -> String {
-    let pieces: Vec<u8> = bytes.par_chunks(1 << 20).flat_map_iter(|piece| xxh3_64(piece).to_le_bytes()).collect();
-    format!("{:016x}", xxh3_64(&pieces))
+/// The XXH3 of the XXH3s of each piece, so that all cores can check a large part.
+fn checksum(hashes: Vec<u64>) -> String {
+    format!("{:016x}", xxh3_64(&Vec::from_iter(hashes.into_iter().flat_map(u64::to_le_bytes))))
 }
 
 /// A part that is mapped, but not yet read. It outlives a rebuild that removes its file.
@@ -65,7 +76,8 @@ impl Mapped {
     }
 
     pub fn verify(&self) -> Result<()> {
-        ensure!(self.checksum == Some(checksum(self.file.bytes())), "{REPAIR}: {} has changed", self.path.display());
+        let hashes = self.file.bytes().par_chunks(PIECE).map(xxh3_64).collect();
+        ensure!(self.checksum == Some(checksum(hashes)), "{REPAIR}: {} has changed", self.path.display());
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -134,6 +134,16 @@ fn a_disk_without_room_is_named_and_costs_nothing() {
         assert_eq!(answers(&desk), before);
     }
     assert!(desk.path("p/builds").read_dir().unwrap().count() == 1 && !desk.path("p/out.xlsx").exists());
+}
+
+#[test]
+fn whoever_may_read_a_new_file_may_read_a_new_project() {
+    let desk = Desk::with_project();
+    desk.write("new.txt", "");
+    let readers = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o444;
+    for entry in walkdir::WalkDir::new(desk.path("p")).into_iter().flatten() {
+        assert_eq!(readers(entry.path()), readers(&desk.path("new.txt")), "{entry:?}");
+    }
 }
 
 #[test]

@@ -122,7 +122,7 @@ fn spark_counts_as_one_machine_does_even_when_a_worker_is_killed() {
     let mut job = submit(&format!("job.py --surfcon ./surfcon --partitions 6 notes {options} -o spark"));
     // By then the victim holds notes and sums that must be made again.
     wait_until("the victim's work", || {
-assert!(job.0.try_wait().unwrap().is_none(), "{}", desk.read("job.log"));
+        assert!(job.0.try_wait().unwrap().is_none(), "{}", desk.read("job.log"));
         let logs = walkdir::WalkDir::new(desk.path("second"))
             .into_iter()
             .flatten()
