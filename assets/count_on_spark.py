@@ -99,7 +99,7 @@ def main() -> int:
             sources = spark.read.parquet(own.parquet).select(row.alias("line"))
         else:
             sources = spark.range(len(files), numPartitions=min(len(files), own.partitions)).toDF("line")
-        cluster = Cluster(spark, Path(surfcon), plan, own.partitions)
+        cluster = Cluster(spark, Path(surfcon).resolve(), plan, own.partitions)
         return count(cluster, sources, settings["rules"]["kb_only"], settings["policy"]["edge_floor"])
 
 
