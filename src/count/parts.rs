@@ -3,6 +3,7 @@
 //!
 //! No part holds half a patient, so numbers of patients add up too. The privacy rules wait for the sums.
 
+use core::fmt::NumBuffer;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -250,11 +251,11 @@ fn read_items(input: impl Read, visit: &mut dyn FnMut(Document) -> Result<()>) -
     Ok([documents, unread, counted])
 }
 
-fn write_sum(out: &mut impl Write, key: &impl Serialize, numbers: &[impl itoa::Integer]) -> Result<()> {
+fn write_sum(out: &mut impl Write, key: &impl Serialize, numbers: &[impl Copy + Into<u64>]) -> Result<()> {
     serde_json::to_writer(&mut *out, key)?;
     for &number in numbers {
         out.write_all(b"\t")?;
-        out.write_all(itoa::Buffer::new().format(number).as_bytes())?;
+        out.write_all(number.into().format_into(&mut NumBuffer::new()).as_bytes())?;
     }
     Ok(out.write_all(b"\n")?)
 }

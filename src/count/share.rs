@@ -1,5 +1,6 @@
 //! Writes a graph as a folder that can be handed over, and the terms that wait for approval beside it.
 
+use core::fmt::NumBuffer;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -101,10 +102,10 @@ fn write_edges(edges: &[Edge], out: &mut dyn Write) -> Result<()> {
         encoder.write_all(text).and_then(|()| encoder.finish())
     };
     let block = |edges: &[Edge]| {
-        let (mut text, mut digits) = (Vec::new(), itoa::Buffer::new());
+        let (mut text, mut digits) = (Vec::new(), NumBuffer::new());
         for &(a, b, count) in edges {
             for (number, end) in [(b.into(), b'\t'), (a.into(), b'\t'), (count as u64, b'\n')] {
-                text.extend(digits.format::<u64>(number).as_bytes());
+                text.extend(u64::format_into(number, &mut digits).as_bytes());
                 text.push(end);
             }
         }

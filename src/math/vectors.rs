@@ -1,6 +1,5 @@
 //! Vectors at full precision and at one byte a number.
 
-use std::convert::Infallible;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -180,8 +179,7 @@ impl Quantised {
 
     /// Of `rows` vectors that `vector` makes one at a time.
     pub fn from_fn(rows: usize, width: usize, vector: impl Fn(u32) -> Vec<f32> + Sync) -> Self {
-        let Ok(made) =
-            Self::from_blocks(rows, width, |rows| Ok::<_, Infallible>(Matrix::from_rows(width, rows.map(&vector))));
+        let Ok(made) = Self::from_blocks(rows, width, |rows| Ok::<_, !>(Matrix::from_rows(width, rows.map(&vector))));
         made
     }
 

@@ -2,14 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tokenizers::Tokenizer;
-use tokenizers::models::wordpiece::WordPiece;
-use tokenizers::normalizers::BertNormalizer;
-use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
-use tokenizers::processors::bert::BertProcessing;
+use serde_json::{Map, Value, json};
 
 use super::bert::Bert;
 use super::{MAX_TOKENS, Shape, Tokens};
@@ -37,7 +33,7 @@ struct Config {
 
 pub fn read(folder: &Path) -> Result<(Shape, Tokens, Bert)> {
     let [config, weights, .., pooling] = FILES.map(|file| folder.join(file));
-    let kind: serde_json::Value = json(&config)?;
+    let kind: Value = json(&config)?;
     let (kind, config): (_, Config) = match kind["model_type"].as_str().unwrap_or("bert") {
         kind @ ("bert" | "roberta" | "xlm-roberta") => (kind, json(&config)?),
         other => {
@@ -79,33 +75,47 @@ fn is_mean_pooled(path: &Path) -> Result<bool> {
     if !path.exists() {
         return Ok(false);
     }
-    let pooling: serde_json::Value = json(path)?;
+    let pooling: Value = json(path)?;
     let chosen = |flag: &str, mode: &str| pooling[flag] == true || pooling["pooling_mode"] == mode;
     let (mean, first) = (chosen("pooling_mode_mean_tokens", "mean"), chosen("pooling_mode_cls_token", "cls"));
     ensure!(mean != first, "{}: only mean or first-token pooling can be read", path.display());
     Ok(mean)
 }
 
-fn tokenizer(folder: &Path) -> Result<Tokenizer> {
+/// The folder's `tokenizer.json`, or else BERT's own with the folder's vocabulary.
+fn tokenizer(folder: &Path) -> Result<Value> {
     let [_, _, whole, vocabulary, settings, _] = FILES.map(|file| folder.join(file));
     if whole.exists() {
-        return Tokenizer::from_file(&whole).map_err(|error| anyhow!("{}: {error}", whole.display()));
+        return json(&whole);
     }
-    let pieces = WordPiece::from_file(&vocabulary.to_string_lossy()).build();
-    let mut tokenizer = Tokenizer::new(pieces.map_err(|error| anyhow!("{}: {error}", vocabulary.display()))?);
-    let lower_case = !settings.exists() || json::<serde_json::Value>(&settings)?["do_lower_case"] != false;
+    let lines =
+        std::fs::read_to_string(&vocabulary).with_context(|| format!("cannot read {}", vocabulary.display()))?;
+    let ids: Map<_, _> = lines.lines().enumerate().map(|(id, token)| (token.trim_end().into(), id.into())).collect();
     let special = |token: &str| {
-        anyhow::Ok((
-            token.to_owned(),
-            tokenizer.token_to_id(token).with_context(|| format!("the vocabulary lacks {token}"))?,
-        ))
+        let id = ids.get(token).with_context(|| format!("{} lacks {token}", vocabulary.display()))?;
+        anyhow::Ok(json!([token, id]))
     };
-    let ends = BertProcessing::new(special("[SEP]")?, special("[CLS]")?);
-    tokenizer
-        .with_normalizer(Some(BertNormalizer::new(true, true, None, lower_case)))
-        .map_err(|error| anyhow!(error))?;
-    tokenizer.with_pre_tokenizer(Some(BertPreTokenizer)).with_post_processor(Some(ends));
-    Ok(tokenizer)
+    let lower_case = !settings.exists() || json::<Value>(&settings)?["do_lower_case"] != false;
+    Ok(json!({
+        "version": "1.0",
+        "added_tokens": [],
+        "normalizer": {
+            "type": "BertNormalizer",
+            "clean_text": true,
+            "handle_chinese_chars": true,
+            "strip_accents": null,
+            "lowercase": lower_case,
+        },
+        "pre_tokenizer": { "type": "BertPreTokenizer" },
+        "post_processor": { "type": "BertProcessing", "cls": special("[CLS]")?, "sep": special("[SEP]")? },
+        "model": {
+            "type": "WordPiece",
+            "unk_token": "[UNK]",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+            "vocab": ids,
+        },
+    }))
 }
 
 fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {

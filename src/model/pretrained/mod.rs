@@ -12,7 +12,8 @@ use burn::tensor::Tensor;
 use fastrand::Rng;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use tokenizers::{Tokenizer, TruncationParams};
+use serde_json::Value;
+use tokenizers::{EncodeOptions, Tokenizer, TruncationParams};
 
 use self::bert::Bert;
 pub use self::checkpoint::FILES;
@@ -35,6 +36,8 @@ struct Shape {
 /// Turns texts into the transformer's input. These tables stay on the host, and are not trained.
 #[derive(Clone)]
 struct Tokens {
+    /// As `tokenizer.json` has it.
+    definition: Arc<Value>,
     tokenizer: Arc<Tokenizer>,
     positions: Matrix,
     words: Matrix,
@@ -49,15 +52,19 @@ struct Input {
 }
 
 impl Tokens {
-    fn new(mut tokenizer: Tokenizer, positions: Matrix, words: Matrix) -> Result<Self> {
-        ensure!(tokenizer.get_vocab_size(true) <= words.rows(), "the tokeniser has more tokens than the model");
-        let truncation = TruncationParams { max_length: positions.rows(), ..TruncationParams::default() };
-        tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
-        Ok(Self { tokenizer: Arc::new(tokenizer), positions, words })
+    fn new(definition: Value, positions: Matrix, words: Matrix) -> Result<Self> {
+        let tokenizer = tokenizers::from_str(&definition.to_string())
+            .map_err(|error| anyhow!("cannot read the tokeniser: {error}"))?;
+        let is_known = |(_, id)| (id as usize) < words.rows();
+        ensure!(tokenizer.get_vocab(true).all(is_known), "the tokeniser has more tokens than the model");
+        Ok(Self { definition: Arc::new(definition), tokenizer: Arc::new(tokenizer), positions, words })
     }
 
     fn ids(&self, text: &str) -> Result<Vec<u32>> {
-        Ok(self.tokenizer.encode_fast(text, true).map_err(|error| anyhow!(error))?.get_ids().to_vec())
+        let truncation = TruncationParams::new(self.positions.rows());
+        let options = EncodeOptions::default().without_padding().with_truncation(truncation);
+        let encodings = self.tokenizer.encode(text, &options).wait().map_err(|error| anyhow!(error))?;
+        Ok(encodings.iter().flat_map(|encoding| encoding.ids()).copied().collect())
     }
 
     fn input(&self, texts: &[&[u32]], mean_pooled: bool, device: &Device) -> Input {
@@ -168,7 +175,7 @@ impl Pretrained {
 
 impl Stored for Pretrained {
     fn save(&self, name: &str, out: &mut ArrayWriter) -> Result<()> {
-        Array::from(serde_json::to_vec(&(self.shape, &*self.tokens.tokenizer))?)
+        Array::from(serde_json::to_vec(&(self.shape, &*self.tokens.definition))?)
             .save(&format!("{name}.settings"), out)?;
         self.tokens.positions.save(&format!("{name}.positions"), out)?;
         self.tokens.words.save(&format!("{name}.words"), out)?;
@@ -177,10 +184,10 @@ impl Stored for Pretrained {
     }
 
     fn load(name: &str, file: &ArrayReader) -> Result<Self> {
-        let (shape, tokenizer): (Shape, _) =
+        let (shape, definition): (Shape, _) =
             serde_json::from_slice(&Array::<u8>::load(&format!("{name}.settings"), file)?)?;
         let tokens = Tokens::new(
-            tokenizer,
+            definition,
             Matrix::load(&format!("{name}.positions"), file)?,
             Matrix::load(&format!("{name}.words"), file)?,
         )?;
