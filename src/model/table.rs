@@ -45,7 +45,7 @@ impl Bags {
     }
 
     /// The bags' vectors, `per_row` of them side by side in each row.
-    pub fn pool(&self, table: &(impl Vectors + Sync), per_row: usize) -> Matrix {
+    pub fn pool(&self, table: &impl Vectors, per_row: usize) -> Matrix {
         const NUMBERS_PER_TASK: usize = 1 << 15;
         let width = table.width();
         let mut values = vec![0.0; self.ends.len() * width];

@@ -144,7 +144,8 @@ fn next_token(rest: &str, follows_word: bool) -> (usize, Option<Kind>) {
 
 /// The length of `b.i.d.` or `p.o`.
 fn dotted_letters(bytes: &[u8]) -> Option<usize> {
-    let pairs = bytes.chunks_exact(2).take_while(|pair| pair[0].is_ascii_alphabetic() && pair[1] == b'.').count();
+    let pairs =
+        bytes.as_chunks::<2>().0.iter().take_while(|pair| pair[0].is_ascii_alphabetic() && pair[1] == b'.').count();
     let is_letter = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphabetic);
     let ends_word = |at: usize| bytes.get(at).is_none_or(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
     let bare = usize::from(pairs > 0 && is_letter(2 * pairs) && ends_word(2 * pairs + 1));

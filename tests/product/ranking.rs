@@ -124,7 +124,7 @@ fn cpu_and_wgpu_give_equal_scores() {
 
 /// Made-up concepts, each with a name, a plural and a name with a harmless word added. Names of one
 /// concept share their neighbours. Returns the names that the KB lacks, as gold.
-fn made_up_world(desk: &Desk) {
+fn made_up_world(desk: &Desk, concepts: usize) {
     let mut random = fastrand::Rng::with_seed(3);
     let mut word = || {
         (0..4)
@@ -134,10 +134,10 @@ fn made_up_world(desk: &Desk) {
             .collect::<String>()
     };
     let (stems, mut edges, mut kb, mut gold) =
-        (Vec::from_iter((0..260).map(|_| word())), String::new(), String::new(), String::new());
+        (Vec::from_iter((0..concepts).map(|_| word())), String::new(), String::new(), String::new());
     for (concept, stem) in stems.iter().enumerate() {
         for name in [stem.clone(), format!("{stem}s"), format!("{stem} disorder")] {
-            *(if concept < 240 { &mut kb } else { &mut gold }) += &format!("W:{concept}\t{name}\n");
+            *(if concept < concepts * 12 / 13 { &mut kb } else { &mut gold }) += &format!("W:{concept}\t{name}\n");
             edges.extend((1..5).map(|step| format!("{name}\t{}\t{step}\n", stems[(concept + step * 7) % stems.len()])));
         }
         kb += &format!("V:{concept}\t{stem} virus\n");
@@ -155,7 +155,7 @@ fn map_of(rows: &[Vec<String>]) -> f32 {
 #[test]
 fn training_from_scratch_learns_reports_and_repeats_with_its_seed() {
     let desk = Desk::new();
-    made_up_world(&desk);
+    made_up_world(&desk, 260);
     let build = |project: &str, threads: &str| {
         let arguments =
             format!("build -p {project} --graph edges --kb kb --from-scratch --contexts 10 --device cpu --format tsv");
@@ -168,11 +168,21 @@ fn training_from_scratch_learns_reports_and_repeats_with_its_seed() {
 }
 
 #[test]
-fn training_runs_on_wgpu() {
-    let Some(device) = adapter("training_runs_on_wgpu") else { return };
+fn training_on_wgpu_learns_what_the_cpu_does() {
+    let Some(gpu) = adapter("training_on_wgpu_learns_what_the_cpu_does") else { return };
     let desk = Desk::new();
-    made_up_world(&desk);
-    desk.ok("build -p p --graph edges --kb kb --contexts 10 --device gpu");
-    assert_eq!(Project::open(&desk.path("p")).unwrap().manifest.trained_on, device.name());
-    assert!(map_of(&desk.rows("eval -p p --gold gold")) > 0.9);
+    made_up_world(&desk, 15);
+    let stem = desk.read("kb").split_whitespace().nth(1).unwrap().to_owned();
+    let [on_cpu, on_gpu] = ["cpu", "gpu"].map(|device| {
+        desk.ok(&format!("build -p {device} --graph edges --kb kb --contexts 4 --device {device}"));
+        let rows = desk.rows(&format!("explain -p {device} {stem} {stem}s")).into_iter();
+        let predicted = rows.filter(|row| row[2] == "probability").map(|row| row[3].parse::<f32>().unwrap());
+        let mut predicted: Vec<_> = predicted.collect();
+        predicted.sort_by(f32::total_cmp);
+        predicted
+    });
+    assert_eq!(Project::open(&desk.path("gpu")).unwrap().manifest.trained_on, gpu.name());
+    // Untrained, each of the 60 terms would be about as likely as any other.
+    assert!(on_gpu.len() == 8 && on_gpu[7] > 0.2, "{on_gpu:?}");
+    assert!(on_cpu.iter().zip(&on_gpu).all(|(a, b)| (a - b).abs() < 0.02), "{on_cpu:?} {on_gpu:?}");
 }

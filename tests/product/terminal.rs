@@ -16,6 +16,14 @@ struct Pty {
     parser: vt100::Parser,
 }
 
+impl Drop for Pty {
+    fn drop(&mut self) {
+        if let Ok(None) = self.child.try_wait() {
+            _ = self.child.kill();
+        }
+    }
+}
+
 impl Pty {
     fn start(desk: &Desk, variables: &[(&str, &str)]) -> Self {
         let pair = native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
