@@ -3,18 +3,18 @@
 #![no_main]
 #![allow(dead_code, unused_imports, reason = "most of each module is no reader")]
 
-#[path = "../src/corpus/mod.rs"]
+#[path = "../../src/corpus/mod.rs"]
 mod corpus;
-#[path = "../src/graph/mod.rs"]
+#[path = "../../src/graph/mod.rs"]
 mod graph;
-#[path = "../src/io/mod.rs"]
+#[path = "../../src/io/mod.rs"]
 mod io;
-#[path = "../src/kb/mod.rs"]
+#[path = "../../src/kb/mod.rs"]
 mod kb;
-#[path = "../src/text/mod.rs"]
+#[path = "../../src/text/mod.rs"]
 mod text;
 
-#[path = "../src/curate"]
+#[path = "../../src/curate"]
 mod curate {
     mod checks;
     mod database;
@@ -26,14 +26,14 @@ mod curate {
     pub use {checks::*, decision::*, ledger::*, sheet::*, store::*};
 }
 
-#[path = "../src/math"]
+#[path = "../../src/math"]
 mod math {
     mod vectors;
 
     pub use vectors::*;
 }
 
-#[path = "../src/rank"]
+#[path = "../../src/rank"]
 mod rank {
     mod acronym;
 
@@ -45,8 +45,7 @@ use std::sync::LazyLock;
 
 use io::Silent;
 
-static READER: LazyLock<String> =
-    LazyLock::new(|| std::env::var("READER").expect("READER names a folder of fuzz/seeds"));
+static READER: LazyLock<String> = LazyLock::new(|| std::env::var("READER").expect("READER names a folder of seeds/"));
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| tempfile::tempdir().unwrap().keep());
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
