@@ -9,5 +9,5 @@ mod vectors;
 
 pub use scratch::with_zeros;
 pub use select::{Best, Ranked, placed, softmax, top_k};
-pub use space::{Effort, Space};
+pub use space::{Effort, SCANNED, Space};
 pub use vectors::{Matrix, Quantised, Vectors, add_scaled, dot, normalise};

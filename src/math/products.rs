@@ -76,6 +76,14 @@ impl Probes {
         }
     }
 
+    /// Takes in what the same queries have met elsewhere.
+    pub fn merge(mut self, other: Self) -> Self {
+        for (own, other) in self.best.iter_mut().zip(other.best) {
+            other.finish().into_iter().for_each(|(item, score)| own.offer(item, score));
+        }
+        self
+    }
+
     pub fn finish(self) -> Vec<Ranked> {
         let scaled =
             |(best, scale): (Best, f32)| best.finish().into_iter().map(|(item, score)| (item, score * scale)).collect();

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::cells::Cells;
 use super::products::{Probes, Shelf};
@@ -12,7 +13,8 @@ use crate::io::{ArrayReader, ArrayWriter, Rows, Stored};
 /// The items of a shelf, in a scan.
 const SHELF: usize = 1024;
 /// Up to so many vectors, a scan is as quick as any shortcut.
-const SCANNED: usize = 32_768;
+pub const SCANNED: usize = 32_768;
+const CELLS_PER_TASK: usize = 16;
 
 /// How hard a search looks. All but a glance compare every vector of a graph of up to 32,768 terms.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,20 +23,27 @@ pub enum Effort {
     Glance,
     /// A cost that does not grow with the project, for builds, which search once for each term.
     Bulk,
-    /// An eighth of a large project.
+    /// An eighth of a large KB, for linking.
+    Light,
+    /// A quarter of a large project.
     #[default]
     Usual,
     Exact,
 }
 
 impl Effort {
+    pub fn for_linking(self) -> Self {
+        if self == Self::Usual { Self::Light } else { self }
+    }
+
     /// How many of so many vectors are compared.
     fn reach(self, items: usize) -> usize {
         match self {
             Self::Glance => (8 * items.isqrt()).max(1024),
             Self::Bulk if items > SCANNED => SCANNED / 2,
             Self::Bulk => items,
-            Self::Usual => (items / 8).max(SCANNED),
+            Self::Light => (items / 8).max(SCANNED),
+            Self::Usual => (items / 4).max(SCANNED),
             Self::Exact => items,
         }
     }
@@ -113,13 +122,13 @@ impl Space {
 
     /// The `k` best items of each query. No query's result depends on the others.
     pub fn nearest(&self, queries: &Matrix, k: usize, effort: Effort) -> Vec<Ranked> {
-        let (items, mut probes) = (self.vectors.rows(), Probes::new(queries, k));
+        let items = self.vectors.rows();
         let reach = effort.reach(items).max(k);
         if queries.rows() == 0 {
             return Vec::new();
         }
         if reach >= items {
-            let all = Vec::from_iter(0..queries.rows() as u32);
+            let (all, mut probes) = (Vec::from_iter(0..queries.rows() as u32), Probes::new(queries, k));
             for (shelf, first) in self.in_order.iter().zip((0..).step_by(SHELF)) {
                 let members = first as u32..items.min(first + SHELF) as u32;
                 probes.visit(&all, shelf.get_or_init(|| Shelf::new(&self.vectors, members.collect())));
@@ -141,15 +150,18 @@ impl Space {
             }
         }
         let visitors = Rows::grouped(2 * members.len(), visits.iter().copied());
-        for (visitors, cell) in
-            visitors.iter().zip((0..members.len()).cycle()).filter(|(visitors, _)| !visitors.is_empty())
-        {
-            probes.visit(
-                visitors,
-                shelves[cell].get_or_init(|| Shelf::new(&self.vectors, members.get(cell as u32).to_vec())),
-            );
-        }
-        probes.finish()
+        let stops = visitors.iter().zip((0..members.len()).cycle()).filter(|(visitors, _)| !visitors.is_empty());
+        let visit = |stops: &[(&[u32], usize)]| {
+            let mut probes = Probes::new(queries, k);
+            for &(visitors, cell) in stops {
+                let pack = || Shelf::new(&self.vectors, members.get(cell as u32).to_vec());
+                probes.visit(visitors, shelves[cell].get_or_init(pack));
+            }
+            probes
+        };
+        // Blocks of queries run side by side, but a keystroke's one query would leave the other cores idle.
+        let (stops, at_once) = (Vec::from_iter(stops), if queries.rows() == 1 { CELLS_PER_TASK } else { usize::MAX });
+        stops.par_chunks(at_once).map(visit).reduce_with(Probes::merge).unwrap_or_else(|| visit(&[])).finish()
     }
 }
 

@@ -130,7 +130,8 @@ impl Linker {
             pretrained: None,
         };
         let owns = Vec::from_iter(queries.iter().map(|query| respell(&query.profile.surface)));
-        let centres = self.index.centres.nearest(&sight::vectors(&Vec::from_iter(&owns)), pool, ranker.effort);
+        let centres =
+            self.index.centres.nearest(&sight::vectors(&Vec::from_iter(&owns)), pool, ranker.effort.for_linking());
         let by_graph = self.graph_evidence(ranker, queries)?;
         let width = columns(surface::SIGNALS) + columns(CONCEPT) + columns(GRAPH);
         let (mut concepts, mut rows) = (Vec::new(), Vec::new());
@@ -190,7 +191,7 @@ impl Linker {
         let (kb, mut ballot, mut best_names) = (&self.kb, Ballot::default(), FxHashMap::default());
         ballot.vote(kb.spelled(text).iter().map(|&name| (kb.concept_of(name), 1.0)), usize::MAX, 1e4);
         ballot.vote(centres.iter().map(|&(concept, cosine)| (concept, cosine + 2.0)), pool, 2.0);
-        let alike = self.index.lexicon.trigrams.search(&own.spelling.trigrams, 3 * pool, ranker.effort);
+        let alike = self.index.lexicon.trigrams.search(&own.spelling.trigrams, 3 * pool, ranker.effort.for_linking());
         alike.into_iter().for_each(|(name, score)| _ = best_names.entry(kb.concept_of(name)).or_insert(score));
         ballot.vote(best_names.into_iter(), pool, 1.5);
         ballot.vote(by_graph.iter().map(|(&concept, scores)| (concept, scores.sum())), 6, 1.0);

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::io::{Array, Rows, Strings, in_parallel};
-use crate::math::{Effort, Ranked, top_k, with_zeros};
+use crate::math::{Effort, Ranked, SCANNED, top_k, with_zeros};
 use crate::stored_fields;
 use crate::text::{Vocabulary, count_features};
 
@@ -115,7 +115,8 @@ impl Tfidf {
         let (scales, least) = (&*self.scales, 4000.max(40 * k));
         let mut budget = match effort {
             Effort::Glance | Effort::Bulk => least,
-            Effort::Usual => least.max(scales.len() / 32),
+            Effort::Light => least.max(scales.len() / 32),
+            Effort::Usual => least.max(scales.len().saturating_sub(SCANNED) / 4),
             Effort::Exact => usize::MAX,
         };
         let candidates = with_zeros(scales.len(), |sums| {
